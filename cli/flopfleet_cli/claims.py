@@ -32,7 +32,7 @@ def claim(
     from flopfleet.errors import FlopfleetError, quote
     from flopfleet.jobs import Benchmark
     from flopfleet.vocabulary import Status
-    from flopfleet_cli.local import measure_here, plan_here
+    from flopfleet_cli.local import measure_here, plan_here, require_speeds
     from flopfleet_cli.terminal import note, print_json
 
     out = out.expanduser()
@@ -40,7 +40,9 @@ def claim(
         raise FlopfleetError(f"--out must name a file in a folder that exists: {quote(str(out))}")
     if out.exists() and not force:
         raise FlopfleetError(f"{quote(str(out))} exists. Pass --force, or another --out.")
-    fingerprint, trials = plan_here(Benchmark.model_validate(request), device)
+    benchmark = Benchmark.model_validate(request)
+    require_speeds(benchmark.kernel_set)
+    fingerprint, trials = plan_here(benchmark, device)
     if len(trials) > MAX_CLAIM_RESULTS:
         raise FlopfleetError(f"A claim holds {MAX_CLAIM_RESULTS} results, not {len(trials)}.")
     results = list(measure_here(fingerprint, trials))

@@ -28,8 +28,8 @@ def compare(
 ) -> None:
     """Split the gap from A to B into SMs, clock and efficiency.
 
-    The options choose the cases, and can be repeated. For two SKUs the default is cublaslt, bf16,
-    8192, burst.
+    The options choose the cases, and can be repeated. For two SKUs the default is cublaslt, and
+    the kernel's own case: for cublaslt, bf16, 8192, burst.
     """
     case = options.given(
         kernel=kernel, dtype=dtype, size=size, mode=mode, data=data, cache=cache, layout=layout

@@ -49,6 +49,7 @@ def submit(
     """Queue a job on the fleet."""
     fields = options.benchmark_fields(locals())
 
+    from flopfleet.conformance import Progress, judge, only_checks
     from flopfleet.errors import InvalidFieldError
     from flopfleet.jobs import JobRequest, expand_target
     from flopfleet.queries import ResultFilter
@@ -56,6 +57,7 @@ def submit(
     from flopfleet_cli.data_folder import connect
     from flopfleet_cli.tables import print_job, print_results
     from flopfleet_cli.terminal import print_json
+    from flopfleet_cli.verdicts import print_checks, print_verdict
 
     if target and target[1:]:
         raise InvalidFieldError("target", "give it once; repeat --sku, --host or --uuid instead")
@@ -73,12 +75,19 @@ def submit(
             return
         job = follow(client, job.id)
         results = list(client.results(ResultFilter(job=job.id)))
+    verdict = only_checks(results) and judge([Progress(r.results, r.planned) for r in job.runs])
     if json:
         print_json({**dict(job), "results": results})
+    elif verdict:
+        print_checks(results)
+        print()
+        print_job(job)
+        print_verdict(verdict)
     else:
         print_results(results)
         print_job(job)
-    if job.state is not State.DONE or not any(result.status is Status.OK for result in results):
+    is_good = verdict.word == "passed" if verdict else any(r.status is Status.OK for r in results)
+    if job.state is not State.DONE or not is_good:
         raise typer.Exit(1)
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from flopfleet.errors import FlopfleetError
+from flopfleet.conformance import no_speed, only_checks
+from flopfleet.errors import FlopfleetError, InvalidFieldError
 from flopfleet.fingerprints import Fingerprint
 from flopfleet.jobs import Benchmark
-from flopfleet.queries import CASE_WORDS
+from flopfleet.queries import CASE_WORDS, describe_case
 from flopfleet.results import Result, Trial
 from flopfleet.vocabulary import DeviceKind
 from flopfleet_cli.terminal import note, progress_bar
@@ -29,8 +30,16 @@ def plan_here(benchmark: Benchmark, device: str | None) -> tuple[Fingerprint, li
     return fingerprint, kernel_set.plan(benchmark, fingerprint.kind)
 
 
+def require_speeds(kernel_set_name: str) -> None:
+    """For a claim, before anything runs."""
+    kernel_set = find_kernel_set(kernel_set_name)
+    if only_checks(kernel_set.kernels):
+        raise InvalidFieldError("kernel_set", no_speed(kernel_set.name, "claim"))
+
+
 def replan(trial: Trial, kind: DeviceKind) -> Trial:
     """A trial from someone's file, put through the checks that a job gets."""
+    require_speeds(trial.kernel_set)
     benchmark = Benchmark(
         **trial.model_dump(include={"kernel_set", "kernel", *CASE_WORDS}),
         size=f"{trial.shape}",
@@ -43,7 +52,7 @@ def measure_here(fingerprint: Fingerprint, trials: Sequence[Trial]) -> Iterator[
     # Without its UUID: people paste this along with the results.
     note(f"Measuring on {fingerprint.cohort()}")
     with progress_bar() as bar:
-        task = bar.add_task(trials[0].title, total=len(trials))
+        task = bar.add_task(describe_case(trials[0]), total=len(trials))
         for count, result in enumerate(measure(fingerprint.uuid, trials), 1):
-            bar.update(task, advance=1, description=trials[count % len(trials)].title)
+            bar.update(task, advance=1, description=describe_case(trials[count % len(trials)]))
             yield result

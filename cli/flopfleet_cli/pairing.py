@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from flopfleet import comparison, pools
 from flopfleet.catalogue import find_family
 from flopfleet.client import RefusedError, UnreachableError
 from flopfleet.comparison import Comparison, SkuFigures
+from flopfleet.conformance import is_check, no_speed, only_checks
 from flopfleet.errors import FlopfleetError, InvalidFieldError, describe_problems, quote
 from flopfleet.figures import Figure, pooled_figure
 from flopfleet.gaps import Gap, are_comparable, list_differences, shared_unit, split_gap
@@ -20,6 +21,7 @@ from flopfleet.jobs import kind_of_uuid
 from flopfleet.queries import CASE_WORDS, ComparisonQuery, ResultFilter, describe_case
 from flopfleet.results import Result, ResultFile
 from flopfleet.vocabulary import Status
+from flopfleet_api.kernel_sets import settle
 from flopfleet_cli.counterparts import Pool, case_of, find_counterparts
 from flopfleet_cli.data_folder import NoTokenError, connect, load_settings
 from flopfleet_cli.terminal import note
@@ -59,7 +61,7 @@ def pair_up(a: str, b: str, case: Mapping[str, object]) -> list[Pair]:
 def _pair_skus(a: str, b: str, choices: Mapping[str, Sequence[object]]) -> list[Pair]:
     pairs, missing = [], []
     for values in itertools.product(*choices.values()):
-        query = ComparisonQuery.model_validate(dict(zip(choices, values, strict=True)))
+        query = settle(ComparisonQuery.model_validate(dict(zip(choices, values, strict=True))))
         (unit, first), (_, second) = (_look_up(name, query) for name in (a, b))
         if side := next((side for side in (first, second) if not side.figures), None):
             sizes = f" It has figures at: {', '.join(side.other_sizes)}." * bool(side.other_sizes)
@@ -94,7 +96,7 @@ def _side(pool: Pool) -> _Side:
 
 def _results(side: str, wanted: ResultFilter) -> list[Result] | None:
     """The latest ok result of each device and case, or None if this side names a SKU."""
-    found: Iterable[Result]
+    found: list[Result]
     path = Path(side).expanduser()
     if (path.exists() and not path.is_dir()) or path.suffix.lower() == ".json":
         found = _read(path)
@@ -106,10 +108,13 @@ def _results(side: str, wanted: ResultFilter) -> list[Result] | None:
             found = list(client.results(wanted.model_copy(update={field: [side]})))
     else:
         return None
+    found = [result for result in found if wanted.matches_case(result)]
+    if only_checks(found):
+        raise FlopfleetError(f"{no_speed(found[0].kernel_set, 'compare')} in {side}.")
     latest = {
         (result.fingerprint.uuid, result.cohort, case_of(result)): result
         for result in sorted(found, key=lambda result: result.measured_at)
-        if result.status is Status.OK and wanted.matches_case(result)
+        if result.status is Status.OK and not is_check(result)
     }
     if not latest:
         raise FlopfleetError(f"{side} has no ok result to compare.")

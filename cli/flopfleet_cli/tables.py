@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from flopfleet.formatting import counts, figure, share, whole
+from flopfleet.conformance import amount
+from flopfleet.formatting import counts, share, whole
 from flopfleet.jobs import Job
 from flopfleet.queries import describe_method
 from flopfleet.results import Result, StoredResult
@@ -24,7 +25,7 @@ def print_results(results: Sequence[Result]) -> None:
                 "dtype": result.dtype,
                 "size": result.shape,
                 "method": describe_method(result),
-                "measured": f"{figure(result.value)} {result.unit}"
+                "measured": f"{amount(result)} {result.unit}"
                 if result.status is Status.OK
                 else result.status,
                 "MHz": whole(result.clock_mhz),

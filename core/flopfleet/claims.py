@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
+from flopfleet.conformance import is_check, no_speed
 from flopfleet.errors import FlopfleetError, describe_problems, quote
 from flopfleet.fingerprints import Description, Fingerprint
 from flopfleet.formatting import code_span, figure, markdown_table, paragraphs, share, whole
@@ -30,6 +31,8 @@ class ClaimFile(BaseModel):
         if any(result.status is not Status.OK for result in results):
             raise ValueError("a claim holds only results whose status is ok")
         for result in results:
+            if is_check(result):
+                raise ValueError(no_speed(quote(result.kernel), "claim"))
             unit = (
                 gemm_work(result.dtype, result.shape).unit if result.operation == "gemm" else "GB/s"
             )

@@ -10,6 +10,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from flopfleet.conformance import is_check
 from flopfleet.formatting import percent
 from flopfleet.results import POOLING_FIELDS, Result
 from flopfleet.vocabulary import Bound
@@ -104,7 +105,7 @@ def list_differences(baseline: Result, other: Result) -> dict[str, tuple[object,
 
 def are_comparable(a: Result, b: Result) -> bool:
     """Operations of any type can be held against each other, but not against bytes."""
-    return (a.unit == "GB/s") == (b.unit == "GB/s")
+    return not (is_check(a) or is_check(b)) and (a.unit == "GB/s") == (b.unit == "GB/s")
 
 
 def shared_unit(a: Result, b: Result) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from flopfleet.conformance import is_check
 from flopfleet.jobs import OneOrMany, Request, Words
 from flopfleet.results import Trial
 from flopfleet.shapes import Shape, Size
@@ -66,7 +67,9 @@ class ComparisonQuery(Request):
 
 
 def describe_method(case: Trial | ComparisonQuery) -> str:
-    """The mode, and whatever else is not the default."""
+    """The mode, and whatever else is not the default. A check has only its layout."""
+    if isinstance(case, Trial) and is_check(case):
+        return case.layout
     variations = (
         getattr(case, field)
         for field in ("layout", "data", "cache")

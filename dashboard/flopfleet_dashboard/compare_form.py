@@ -1,5 +1,6 @@
 """The form above every comparison: what it has chosen, and what it offers."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -8,22 +9,22 @@ from sqlmodel import Session
 
 from flopfleet.catalogue import all_skus
 from flopfleet.comparison import kernel_on
-from flopfleet.fleet import KernelInfo, KernelSetInfo
+from flopfleet.fleet import KernelInfo
 from flopfleet.jobs import JobRequest, kind_of_cohort
 from flopfleet.queries import CASE_WORDS, ComparisonQuery
 from flopfleet.reference import recorded_results
 from flopfleet.vocabulary import DeviceKind, Mode
-from flopfleet_api.comparisons import has_fixed_case, settle
-from flopfleet_api.kernel_sets import describe_kernel_sets
+from flopfleet_api.kernel_sets import describe_kernel_set, has_fixed_case, settle, timed_kernel_sets
 from flopfleet_api.store import devices, latest
 from flopfleet_api.store.filters import find_cohort
 from flopfleet_dashboard.job_form import job_fields
-from flopfleet_dashboard.links import compare_link, link
+from flopfleet_dashboard.ladders import LADDER_SET, TOP_STEP
+from flopfleet_dashboard.links import link
 from flopfleet_dashboard.routing import REFUSALS
 
 
 def _kernel(name: str) -> KernelInfo:
-    return next(k for each in describe_kernel_sets() for k in each.kernels if k.name == name)
+    return next(k for each in timed_kernel_sets() for k in each.kernels if k.name == name)
 
 
 def choose(session: Session, typed: ComparisonQuery) -> ComparisonQuery:
@@ -34,35 +35,36 @@ def choose(session: Session, typed: ComparisonQuery) -> ComparisonQuery:
         baseline = min(devices.cohorts(session, DeviceKind.CPU), default=baseline)
     query.baseline = find_cohort(session, "baseline", baseline)
     query.kernel = kernel_on(kind_of_cohort(query.baseline), query.kernel)
-    return query
+    if _kernel(query.kernel) not in describe_kernel_set(str(query.kernel_set)).kernels:
+        # A set with no CPU kernel gives way to one that has it.
+        query.kernel_set = None
+    return settle(query)
 
 
-def choose_what_is_valid(session: Session, request: Request) -> ComparisonQuery:
+def choose_what_is_valid(
+    session: Session, request: Request, fixed: Mapping[str, str]
+) -> ComparisonQuery:
     """So that one mistake does not undo the other choices."""
-    kept: dict[str, str] = {}
+    kept = dict(fixed)
     for name in (name for name in ComparisonQuery.model_fields if name in request.query_params):
         with suppress(*REFUSALS):
-            more = kept | {name: request.query_params[name]}
+            more = {name: request.query_params[name]} | kept
             choose(session, ComparisonQuery.model_validate(more))
             kept = more
     return choose(session, ComparisonQuery.model_validate(kept))
 
 
-def _kernel_link(
-    query: ComparisonQuery,
-    old: KernelInfo,
-    path: str,
-    kernel_set: KernelSetInfo,
-    kernel: KernelInfo,
-) -> str:
-    """Keeps only those choices that mean the same for the new kernel."""
-    chosen = {"kernel_set": kernel_set.name, "kernel": kernel.name}
-    if old.device_kind is not kernel.device_kind:
-        return link(path, chosen)
-    if old.operation == kernel.operation:
-        return compare_link(query, path, **chosen)
-    kept = query.model_dump(mode="json", include={"baseline", "group_by"}, exclude_defaults=True)
-    return link(path, chosen | kept)
+def _kernel_link(query: ComparisonQuery, path: str, kernel_set: str, kernel: str) -> str:
+    """Keeps the choices that mean the same for the new kernel, which brings its own defaults."""
+    old, new = _kernel(query.kernel), _kernel(kernel)
+    defaults = settle(ComparisonQuery(kernel_set=query.kernel_set, kernel=query.kernel))
+    kept = {name for name, value in query if value != getattr(defaults, name)}
+    if old.device_kind is not new.device_kind:
+        kept = set()
+    elif old.operation != new.operation:
+        kept &= {"baseline", "group_by"}
+    fields = query.model_dump(mode="json", include=kept)
+    return link(path, {"kernel_set": kernel_set, "kernel": kernel} | fields)
 
 
 def _job(query: ComparisonQuery, fleet: list[str]) -> dict[str, object]:
@@ -84,9 +86,11 @@ def form_context(request: Request, session: Session, query: ComparisonQuery) -> 
         "fleet_skus": sorted(fleet),
         "other_skus": [sku.name for sku in all_skus() if sku.name not in fleet],
         "partitions": sorted({*latest.partitions(session), *filter(None, [query.sm_count])}),
-        "kernel_sets": describe_kernel_sets(),
+        "kernel_sets": timed_kernel_sets(),
         "device_kinds": {DeviceKind.GPU, *map(kind_of_cohort, fleet)},
-        "kernel_link": partial(_kernel_link, query, _kernel(query.kernel), request.url.path),
+        "kernel_link": partial(_kernel_link, query, request.url.path),
+        "ladder_link": _kernel_link(query, "/compare/ladder", LADDER_SET, TOP_STEP),
+        "ladder_job_link": link("/jobs/new", job, kernel=None, kind=None),
         "measure_link": link("/jobs/new", job),
         "sustained_link": link("/jobs/new", job, mode=list(Mode)),
         "known_sizes": sorted({r.shape for r in recorded_results() if r.kernel == query.kernel}),

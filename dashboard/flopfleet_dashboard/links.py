@@ -15,8 +15,8 @@ def link(path: str, fields: Mapping[str, object], /, **changes: object) -> str:
 
 
 def compare_link(query: ComparisonQuery, path: str = "/", **changes: object) -> str:
-    # These four are always given, since their defaults follow the kernel.
-    fields = query.model_dump(mode="json", include={"dtype", "size", "mode", "cache"})
+    # These are always given, since their defaults follow the kernel set.
+    fields = query.model_dump(mode="json", include={"kernel", "dtype", "size", "mode", "cache"})
     return link(path, query.model_dump(mode="json", exclude_defaults=True) | fields, **changes)
 
 
@@ -25,11 +25,11 @@ def case_fields(result: Result) -> dict[str, object]:
     return {"kernel": result.kernel, "size": str(result.shape), **words}
 
 
-def case_link(result: Result) -> str:
+def case_link(result: Result, path: str = "/") -> str:
     """The comparison that this result enters."""
     baseline = result.cohort if result.fingerprint.kind is DeviceKind.CPU else None
     chosen = {"kernel_set": result.kernel_set, "sm_count": result.partition, "baseline": baseline}
-    return link("/", chosen | case_fields(result))
+    return link(path, chosen | case_fields(result))
 
 
 def source_link(figure: Figure) -> str | None:

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from flopfleet import formatting
+from flopfleet.conformance import amount, is_check
 from flopfleet.queries import describe_case
 from flopfleet.spans import change
 from flopfleet.spreadsheet import table_csv
@@ -31,6 +32,7 @@ _templates.filters |= {
     name: getattr(formatting, name) for name in ("figure", "whole", "share", "percent", "counts")
 }
 _templates.filters |= {
+    "amount": amount,
     "case": describe_case,
     "change": change,
     "colour": sku_colour,
@@ -39,6 +41,7 @@ _templates.filters |= {
     "with_code": lambda text: Markup(_code_spans.renderInline(text)),
     "utc": lambda moment: datetime.strftime(moment.astimezone(UTC), "%Y-%m-%d %H:%M"),
 }
+_templates.tests |= {"check": is_check}
 _templates.globals |= {"links": links, "words": words, "in_columns": in_columns}
 
 _HEADERS = {

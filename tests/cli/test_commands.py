@@ -60,10 +60,8 @@ def test_the_local_token_is_not_offered_to_another_host(tmp_path):
 
 
 def test_sets_need_no_service():
-    assert [one["name"] for one in printed(flopfleet("sets", "--json"))["items"]] == [
-        "gemm",
-        "quick",
-    ]
+    names = {one["name"] for one in printed(flopfleet("sets", "--json"))["items"]}
+    assert names >= {"gemm", "gemm-ladder", "gemm-tiles", "gemm-verify", "quick"}
 
 
 def test_skus_compare_with_no_service():

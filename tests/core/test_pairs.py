@@ -114,7 +114,7 @@ def test_pairs_in_prose(text, pair):
 def test_plain_data_in_a_burst_against_random_data_sustained_has_both_causes():
     text = (
         "Your README says 820 TFLOPS on H100 SXM, with zero-filled inputs over 10 launches. "
-        "I get 640 TFLOPS in bf16 8192 with torch.randn, over thousands of iterations."
+        "I get 660 TFLOPS in bf16 8192 with torch.randn, over thousands of iterations."
     )
     causes = explain(ExplanationRequest(text=text)).causes
     shown = {cause.id for cause in causes if cause.confidence != "low"}

@@ -1,8 +1,9 @@
-"""The four comparison views, in a real Chromium."""
+"""The views that compare SKUs, in a real Chromium."""
 
 import pytest
 from playwright.sync_api import expect
 
+from flopfleet.formatting import percent
 from flopfleet.reference import recorded_results
 from flopfleet.vocabulary import DeviceKind, DType, Mode
 from flopfleet_kernels import sets
@@ -20,8 +21,8 @@ def card_of(page, name):
     return page.locator(".gap", has=page.get_by_role("heading", name=name, exact=True))
 
 
-def recorded(mode):
-    case = ("H100 SXM", f"cublaslt bf16 8192 {mode}", "normal")
+def recorded(mode="burst", sku="H100 SXM", size=8192):
+    case = (sku, f"cublaslt bf16 {size} {mode}", "normal")
     return next(r for r in recorded_results() if (r.cohort, r.title, r.data) == case)
 
 
@@ -77,14 +78,35 @@ def test_a_measured_gap_splits_by_clock_and_groups_by_driver(signed_in, sqlite_s
 
 def test_the_heat_map_leads_to_each_case(signed_in):
     signed_in.get_by_role("link", name="All cases").click()
-    cell = signed_in.locator(".heatmap-label", has_text="+39").first
+    h100, h200 = (recorded(sku=sku, size="16x8192x8192").value for sku in ("H100 SXM", "H200 SXM"))
+    cell = signed_in.locator(".heatmap-label", has_text=percent(h200 / h100)).first
     expect(cell).to_contain_text("◆")
-    expect(signed_in.locator(".heatmap-label", has_text="-38.7%").first).to_contain_text("○")
+    published = f"{percent(492.84 / recorded().value)} ○"
+    expect(signed_in.locator(".heatmap-label", has_text=published).first).to_be_attached()
     assert {row["dtype"] for row in downloaded(signed_in, "Figures")} == set(DType)
     cell.hover(force=True)
     expect(signed_in.locator(".hovertext")).to_contain_text("memory pin rate")
     cell.click(force=True)
     expect(card_of(signed_in, "H200 SXM")).to_contain_text("Memory sets the pace")
+
+
+def test_a_sweep_of_tiles_on_one_sku_is_a_map_of_figures(signed_in, sqlite_service):
+    sqlite_service.enrol(card("pcie"))
+    job = sqlite_service.measure(card("pcie"), {"kernel_set": "gemm-tiles", "kernel": []})
+    signed_in.goto(f"{sqlite_service.url}/jobs/{job}")
+    signed_in.get_by_role("link", name="Chart this kernel set").click()
+    expect(signed_in.locator(".masonry section")).to_have_count(3)
+    expect(signed_in.locator("#heat-map-1 .heatmap-label", has_text="672.4 ●")).to_have_count(12)
+
+
+def test_a_kernel_from_another_set_brings_its_own_size_and_stays_chosen(signed_in):
+    signed_in.get_by_text("gemm · cublaslt").click()
+    ladder = signed_in.locator("#kernel-menu details", has_text="gemm-ladder")
+    ladder.locator("summary").click()
+    ladder.get_by_role("link", name="cublaslt cuBLASLt").click()
+    expect(signed_in.get_by_label("Size")).to_have_value("4096")
+    signed_in.get_by_role("link", name="Size and roofline").click()
+    expect(signed_in.locator(".menu > summary")).to_have_text("gemm-ladder · cublaslt")
 
 
 def test_sizes_rise_to_the_plateau_under_their_roof(signed_in):
@@ -110,7 +132,8 @@ def test_power_figures_are_read_or_else_called_estimated(signed_in):
 
 def test_a_new_kernel_set_needs_no_page_code(signed_in, sqlite_service, monkeypatch):
     kernel = Kernel("triad", "Three arrays", DeviceKind.GPU, "triad", "unused:unused")
-    added = KernelSet("streams", "Made up", (Sweep(kernel, DType.FP32, CPU_SHAPE, (Mode.BURST,)),))
+    sweep = Sweep(kernel, (DType.FP32,), (CPU_SHAPE,), (Mode.BURST,))
+    added = KernelSet("streams", "Made up", (sweep,))
     known = (*sets.modules_in(sets.__name__), type("Module", (), {"KERNEL_SET": added}))
     monkeypatch.setattr(sets, "modules_in", lambda _: known)
     for model in ("sxm", "pcie"):

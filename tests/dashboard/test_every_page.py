@@ -10,11 +10,12 @@ from playwright.sync_api import expect
 
 from flopfleet.explaining.contracts import ExplanationRequest
 from flopfleet.protocol import Report
+from flopfleet.queries import ResultFilter
 from flopfleet.results import Result, Sample
 from tests.support.browsing import HOSTILE
 from tests.support.fixtures import card, cpu
 
-VIEWS = ("/", "/compare/cases", "/compare/sizes", "/compare/power")
+VIEWS = ("/", "/compare/cases", "/compare/sizes", "/compare/power", "/compare/ladder")
 LISTS = ("/fleet", "/jobs", "/jobs/new", "/results", "/explanations")
 
 
@@ -31,6 +32,10 @@ def populate(service):
     results = {at: Result(**dict(trial), **figure) for at, trial in claim.trials.items()}
     service.worker.report(run.id, Report(lease=claim.lease, results=results, ending="finished"))
     service.measure(odd[0], status="error", detail=HOSTILE)
+    ladder = service.climb(odd[0], {"kernel": ["naive", "tuned"]})
+    small = {"size": 1, "dtype": "bf16", "layout": "nt"}
+    checks = service.verify(odd[0], small, wrong=["check-wgmma bf16 1 nt"])
+    passed, wrong, *_ = service.admin.results(ResultFilter(job=checks))
     waiting = service.submit(target={"host": HOSTILE})
     report = ExplanationRequest(text=f"{HOSTILE} H100 PCIe: 490 TFLOPS", claim="795")
     return [
@@ -42,6 +47,12 @@ def populate(service):
         f"/fleet/{cpu().uuid}",
         f"/jobs/{job}",
         f"/jobs/{waiting.id}",
+        f"/jobs/{ladder}",
+        f"/jobs/{checks}",
+        "/jobs/new?kernel_set=gemm-verify",
+        f"/results/{passed.id}",
+        f"/results/{wrong.id}",
+        f"/results/side-by-side?result={passed.id}&result={wrong.id}",
         "/results/3",
         "/results/9",
         "/results/11",
@@ -95,6 +106,9 @@ def test_a_bad_url_gets_a_page_that_names_the_cause(service):
         ("/?kernel_set=quick&kernel=cublaslt-best", 422, "is not in quick"),
         ("/compare/power?dtype=fp16&dtype=bf16", 422, "takes one value"),
         ("/compare/cases?group_by=%00", 422, "group_by"),
+        ("/?kernel=check-tuned", 422, "no speed to compare"),
+        ("/compare/cases?kernel_set=gemm-verify", 422, "no speed to compare"),
+        ("/compare/ladder?size=8k&kernel=copy", 422, "is not a size"),
         ("/nowhere", 404, "no such page"),
         ("/fleet?page=0", 422, "page"),
         ("/fleet?sku=%00", 422, "sku"),
@@ -113,10 +127,10 @@ def test_a_bad_url_gets_a_page_that_names_the_cause(service):
 
 
 def test_the_keyboard_reaches_the_content_and_the_theme_is_kept(signed_in):
-    # Past the main links and the four views, into the menu of kernels.
-    for key in ("Tab", "Enter", *["Tab"] * 5, "Enter", "Tab", "Tab", "Enter"):
+    # Past the main links and the five views, into the menu of kernels.
+    for key in ("Tab", "Enter", *["Tab"] * 6, "Enter", "Tab", "Tab", "Enter"):
         signed_in.keyboard.press(key)
-    expect(signed_in.locator(".menu summary")).to_have_text("gemm · cublaslt-best")
+    expect(signed_in.locator(".menu > summary")).to_have_text("gemm · cublaslt-best")
     label = signed_in.locator("#throughput .xtick text").first
     expect(label).to_have_css("fill", "rgb(27, 32, 39)")
     signed_in.get_by_role("button", name="Light / dark").press("Enter")

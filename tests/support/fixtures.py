@@ -34,11 +34,22 @@ def cpu():
     )
 
 
+def checked(trial, wrong=(), unsupported=("check-cublaslt",)):
+    """What turns `result` into a check's. `wrong` holds titles, and `unsupported` kernels."""
+    factors = ("bound", "sm_count", "clock_mhz", "ops_per_sm_cycle", "efficiency", "value")
+    untimed = dict.fromkeys(factors) | {"unit": "checks"}
+    if f"{trial.kernel} {trial.dtype} {trial.shape} {trial.layout}" in wrong:
+        return untimed | {"status": "wrong", "detail": "128x64 <b>tile</b>: 3 stray writes"}
+    if trial.kernel in unsupported:
+        return untimed | {"status": "unsupported", "detail": "no kernel for this size"}
+    return untimed | {"value": 3}
+
+
 def result(fingerprint, clock_mhz=1600, efficiency=0.9, trial=TRIAL, **changes):
     sm_count = trial.sm_limit or fingerprint.sm_count
     figure = {
         "status": "ok",
-        "value": sm_count * clock_mhz * 4096 * efficiency / 1e6,
+        "value": clock_mhz and sm_count * clock_mhz * 4096 * efficiency / 1e6,
         "unit": "TFLOPS",
         "bound": "compute",
         "sm_count": sm_count,

@@ -1,6 +1,7 @@
 """The service on a real port and database, with tests playing the workers."""
 
 import contextlib
+from functools import partial
 
 import httpx
 
@@ -8,7 +9,10 @@ from flopfleet.client import Client
 from flopfleet.protocol import Enrolment, Report
 from flopfleet.settings import Settings
 from flopfleet_cli.server import fresh_sqlite_broker, listen, serving
+from flopfleet_kernels.sets import find_kernel_set
 from tests.support import fixtures
+
+LADDER = [kernel.name for kernel in find_kernel_set("gemm-ladder").kernels]
 
 
 class Service:
@@ -46,6 +50,22 @@ class Service:
         submitted = self.submit(**fields)
         self.carry_out(submitted.runs[0], fingerprint, **figure)
         return submitted.id
+
+    def climb(self, fingerprint, job=None, unsupported=()):
+        """Runs the ladder. Its nth kernel has n times 6% efficiency, at n times 10 MHz less."""
+
+        def figure_of(trial):
+            if trial.kernel in unsupported:
+                return {"status": "unsupported", "value": None}
+            step = LADDER.index(trial.kernel) + 1
+            return {"efficiency": 0.06 * step, "clock_mhz": 1800 - 10 * step}
+
+        fields = {"kernel_set": "gemm-ladder", "kernel": []} | (job or {})
+        return self.measure(fingerprint, fields, figure_of=figure_of)
+
+    def verify(self, fingerprint, job=None, **outcomes):
+        fields = {"kernel_set": "gemm-verify", "kernel": []} | (job or {})
+        return self.measure(fingerprint, fields, figure_of=partial(fixtures.checked, **outcomes))
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@ import pytest
 from flopfleet.client import Client, RefusedError, UnreachableError
 from flopfleet.protocol import Report
 from flopfleet_worker.spool import Spool
-from tests.support.fixtures import card, result
+from tests.support.fixtures import card, checked, result
 from tests.support.processes import free_port
 
 SXM = card("sxm")
@@ -27,9 +27,35 @@ def test_reports_wait_for_the_api_and_a_refused_one_blocks_no_other(sqlite_servi
     ):
         with Client(url, "mistyped") as client, pytest.raises(error):
             Spool(folder).send(client)
-        assert len(list(folder.glob("*.json"))) == 4
+        assert sorted(int(path.stem) for path in folder.glob("*.json")) == [1, 3, 4]
 
     Spool(folder).send(service.worker)
     assert service.admin.job(job.id).state == "done"
     kept = sorted(str(path.relative_to(folder)) for path in folder.rglob("*.json"))
     assert kept == ["refused/000000000001.json", "refused/000000000002.json"]
+
+
+def test_waiting_results_share_a_request_and_a_bad_one_costs_no_other(sqlite_service, tmp_path):
+    service, spool, sizes = sqlite_service, Spool(tmp_path / "spool"), []
+    service.enrol(SXM)
+
+    class Counting(Client):
+        def report(self, run_id, report):
+            sizes.append(len(report.results))
+            return super().report(run_id, report)
+
+    def send(job, stranger_at=None):
+        claim = service.worker.claim(job.runs[0].id, SXM.uuid)
+        for at, trial in claim.trials.items():
+            made = result(card("nvl") if at == stranger_at else SXM, trial=trial, **checked(trial))
+            spool.add(job.runs[0].id, Report(lease=claim.lease, results={at: made}))
+        spool.add(job.runs[0].id, Report(lease=claim.lease, ending="finished"))
+        with Counting(service.url, service.server.worker_token) as client:
+            spool.send(client)
+        return service.admin.job(job.id).runs[0]
+
+    whole = send(service.submit(kernel_set="gemm-verify"))
+    assert (whole.state, sum(sizes)) == ("done", whole.planned)
+    assert len(sizes) <= 3 < whole.planned / 100
+    spoilt = send(service.submit(kernel="tuned", size=[1, 2, 3], mode="burst"), stranger_at=1)
+    assert (spoilt.results, spoilt.detail) == ({"ok": 2}, "Of 3 results: 1 missing.")

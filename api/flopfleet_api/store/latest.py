@@ -1,4 +1,4 @@
-"""Each device's latest ok result of each case, kept apart so that no comparison reads history."""
+"""Each device's latest speed in each case, kept apart so that no comparison reads history."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Row
 from sqlmodel import Session, col, select
 
 from flopfleet.comparison import kernel_on
+from flopfleet.conformance import is_check
 from flopfleet.pools import GROUPED_FACTS, Member, experiment_name
 from flopfleet.queries import CASE_WORDS, ComparisonQuery
 from flopfleet.results import Result
@@ -22,7 +23,7 @@ def note_latest(session: Session, stored: Iterable[tuple[Result, Mapping[str, An
     """Takes each result with its row, oldest first."""
     rows = {}
     for result, row in stored:
-        if result.status is Status.OK:
+        if result.status is Status.OK and not is_check(result):
             fields = dict(row) | {
                 "result_id": row["id"],
                 "sm_partition": result.partition or 0,

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, insert
 from sqlmodel import Session, col, func, select
 
+from flopfleet.conformance import Tally, tally_kernels
 from flopfleet.errors import NotFoundError
 from flopfleet.pools import Pool, middle
 from flopfleet.queries import ResultFilter
@@ -68,6 +69,16 @@ def count_statuses(session: Session, where: ColumnElement[bool]) -> dict[str, di
     ):
         counts.setdefault(run_id, {})[Status(status)] = count
     return counts
+
+
+def tally_job(session: Session, job_id: str) -> dict[str, Tally]:
+    """By kernel, in the order in which they ran."""
+    group = (col(ResultRow.kernel), col(ResultRow.status))
+    query = select(*group, func.count(), func.sum(ResultRow.value)).filter_by(job_id=job_id)
+    rows = session.exec(query.group_by(*group).order_by(func.min(ResultRow.position)))
+    return tally_kernels(
+        (kernel, Status(word), count, total) for kernel, word, count, total in rows
+    )
 
 
 def _load(session: Session, query: Any) -> list[StoredResult]:

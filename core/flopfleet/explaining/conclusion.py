@@ -37,7 +37,7 @@ def conclude(explanation: Explanation) -> Explanation:
 
 def _summarise(explanation: Explanation) -> str:
     if explanation.verdict is Verdict.OUT_OF_SCOPE:
-        return "This is not an NVIDIA GPU, and only their causes are known here."
+        return explanation.summary
     if explanation.verdict is Verdict.REPRODUCED:
         return "This result is as it should be."
     if explanation.verdict is Verdict.NEED_MORE:

@@ -1,5 +1,6 @@
 """Explains a report."""
 
+from flopfleet.conformance import no_speed
 from flopfleet.expecting.expectation import FleetResults, no_fleet
 from flopfleet.expecting.shape_effects import LARGE
 from flopfleet.explaining import listing, remarks
@@ -31,8 +32,16 @@ a = torch.randn(4096, 4096); start = time.time(); a @ a; print(time.time() - sta
 | 4096 | 250 |"""
 
 
+def _why_out_of_scope(case: Case) -> str | None:
+    if case.gpu and not case.gpu.is_nvidia:
+        return "This is not an NVIDIA GPU, and only their causes are known here."
+    if case.facts.times_nothing and not (case.observed or case.ratio):
+        return f"{no_speed('`gemm-verify`', 'explain')}."
+    return None
+
+
 def _setting(case: Case) -> Setting | None:
-    if case.operation not in (Operation.GEMM, None) or (case.gpu and not case.gpu.is_nvidia):
+    if case.operation not in (Operation.GEMM, None) or _why_out_of_scope(case):
         return None
     origin = claim_origin(case)
     return Setting(
@@ -65,7 +74,7 @@ def explain(
         findings = apply_rerun(case, findings)
     causes = rank(case, findings, likeness)
     verdict = Verdict.NEED_MORE
-    if case.gpu and not case.gpu.is_nvidia:
+    if out_of_scope := _why_out_of_scope(case):
         verdict, causes = Verdict.OUT_OF_SCOPE, []
     elif is_reproduced(case, findings, causes, likeness):
         verdict, causes = Verdict.REPRODUCED, []
@@ -75,7 +84,7 @@ def explain(
     return conclude(
         Explanation(
             verdict=verdict,
-            summary="",
+            summary=out_of_scope or "",
             observed=case.observed and case.observed.value,
             expected=against and against.value,
             unit=case.unit,

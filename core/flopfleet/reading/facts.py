@@ -115,6 +115,8 @@ class Facts:
     software_change: str | None = None
     contended: bool | None = None
     failed_cases: int | None = None
+    # The output of `gemm-verify`.
+    times_nothing: bool | None = None
 
     figures: list[Quoted] = field(default_factory=list)
     # A script's M, N and K, with null for those that it sweeps.

@@ -104,8 +104,8 @@ def heat_maps(comparisons: Sequence[Comparison]) -> list[Chart]:
     maps: dict[object, list[Comparison]] = {}
     for each in comparisons:
         dtype, kernel = each.query.dtype, each.query.kernel
-        # Kernels with one size each, as in a ladder, share a map.
-        maps.setdefault((dtype, kernel if sizes[dtype, kernel] > 1 else None), []).append(each)
+        # Kernels with a size or two each, as in a ladder, share a map.
+        maps.setdefault((dtype, kernel if sizes[dtype, kernel] > 2 else None), []).append(each)
     columns = across_cases(comparisons)
     return [
         _heat_map(cases, columns) for cases in sorted(maps.values(), key=_interest, reverse=True)

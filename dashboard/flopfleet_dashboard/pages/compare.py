@@ -1,4 +1,4 @@
-"""SKUs against each other: one case's gap, all cases, sizes, and power."""
+"""SKUs against each other: one case's gap, all cases, sizes, power, and the ladder."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -8,17 +8,28 @@ from sqlmodel import Session
 from flopfleet.comparison import Comparison
 from flopfleet.expecting.expectation import SUSTAINED_SHARE
 from flopfleet.queries import CASE_WORDS, ComparisonQuery, ResultFilter
+from flopfleet.reference import recorded_results
 from flopfleet.vocabulary import DeviceKind, Mode
 from flopfleet_api.comparisons import compare_fleet, survey_fleet
 from flopfleet_api.dependencies import Database
+from flopfleet_api.kernel_sets import describe_kernel_set, timed_kernel_sets
 from flopfleet_api.store import devices
 from flopfleet_api.store.results import find_results
 from flopfleet_dashboard.charts.heat_map import heat_maps, with_ratios
+from flopfleet_dashboard.charts.ladder import ladder_charts
 from flopfleet_dashboard.charts.power import per_watt_chart, window_chart
 from flopfleet_dashboard.charts.sizes import roofline_chart, size_chart
 from flopfleet_dashboard.charts.spread import spread_chart
 from flopfleet_dashboard.compare_form import choose, choose_what_is_valid, form_context
 from flopfleet_dashboard.gap_cards import gap_cards
+from flopfleet_dashboard.ladders import (
+    LADDER_SET,
+    TOP_STEP,
+    YARDSTICK,
+    Ladder,
+    is_own_step,
+    ladders,
+)
 from flopfleet_dashboard.power import Endurance, endurances
 from flopfleet_dashboard.rendering import download, render, wants_csv
 from flopfleet_dashboard.routing import REFUSALS, describe_refusal, page_router, read_query
@@ -34,9 +45,13 @@ View = Callable[[Session, ComparisonQuery], tuple[Context, Iterable[Row]]]
 _LATEST_RESULTS = 8
 
 
+def _case_cells(comparison: Comparison) -> Row:
+    return comparison.query.model_dump(mode="json", include={"kernel", "size", *CASE_WORDS})
+
+
 def _figure_rows(comparisons: Iterable[Comparison]) -> Iterator[Row]:
     for comparison in comparisons:
-        query = comparison.query.model_dump(mode="json", include={"kernel", "size", *CASE_WORDS})
+        query = _case_cells(comparison)
         for item in comparison.items:
             sku = item.model_dump(include={"datasheet", "ceiling", "rated_power_w"})
             for figure in item.figures:
@@ -71,24 +86,46 @@ def _endurance_row(each: Endurance) -> Row:
     }
 
 
+def _ladder_rows(found: Iterable[Ladder]) -> Iterator[Row]:
+    for rung in (rung for ladder in found for rung in ladder.rungs):
+        if entry := rung.entry:
+            parts = rung.gain.parts if rung.gain else {}
+            yield {
+                "sku": entry.item.sku,
+                **_case_cells(entry.case),
+                "role": "reference" if rung.is_reference else "step",
+                "idea": rung.kernel.summary,
+                "unit": entry.case.unit,
+                **entry.figure.model_dump(mode="json", exclude={"gap"}),
+                "share_of_cublaslt_best": rung.share_of_yardstick,
+                "step_before": rung.below and rung.below.case.query.kernel,
+                "gain": rung.gain and rung.gain.ratio,
+                **{f"gain_from_{part}": ratio for part, ratio in parts.items()},
+            }
+
+
 def _gap(session: Session, query: ComparisonQuery) -> tuple[Context, Iterable[Row]]:
     comparison = compare_fleet(session, query)
     shown = charted(comparison)
+    speeds = ResultFilter(kernel_set=[each.name for each in timed_kernel_sets()], order="newest")
     context = {
         "comparison": comparison,
         "shown": shown,
         "apart": [item for item in comparison.items[len(shown) :] if item.figures],
         "spread": spread_chart(comparison, devices.hosts(session)),
         "cards": gap_cards(comparison),
-        "latest": find_results(session, ResultFilter(order="newest"), None, _LATEST_RESULTS),
+        "latest": find_results(session, speeds, None, _LATEST_RESULTS),
     }
     return context, _figure_rows([comparison])
 
 
 def _cases(session: Session, query: ComparisonQuery) -> tuple[Context, Iterable[Row]]:
-    cases = with_ratios(survey_fleet(session, query, {"kernel", "dtype", "size", "cache"}))
+    found = survey_fleet(session, query, {"kernel", "dtype", "size", "cache"})
+    # A sweep of tiles on one SKU has no ratio, and is still worth seeing whole.
+    cases = with_ratios(found) or [each for each in found if across_cases([each])]
     series = across_cases(cases)
-    return {"cases": cases, "series": series, "heat_maps": heat_maps(cases)}, _figure_rows(cases)
+    context: Context = {"cases": cases, "series": series, "heat_maps": heat_maps(cases)}
+    return context | {"has_ratios": bool(with_ratios(cases[:1]))}, _figure_rows(cases)
 
 
 def _sizes(session: Session, query: ComparisonQuery) -> tuple[Context, Iterable[Row]]:
@@ -111,18 +148,33 @@ def _power(session: Session, query: ComparisonQuery) -> tuple[Context, Iterable[
     return context, map(_endurance_row, found)
 
 
-def _show(request: Request, session: Session, name: str, view: View) -> Response:
+def _ladder(session: Session, query: ComparisonQuery) -> tuple[Context, Iterable[Row]]:
+    cases = survey_fleet(session, query, {"kernel"})
+    found = ladders(describe_kernel_set(LADDER_SET).kernels, cases)
+    gpus = (item.sku for case in cases[:1] for item in case.items if item.kind is DeviceKind.GPU)
+    recorded = (r for r in recorded_results() if r.kernel_set == LADDER_SET)
+    context: Context = {
+        "ladders": found,
+        "charts": ladder_charts(found),
+        "yardstick": YARDSTICK,
+        "without": [sku for sku in gpus if all(each.foot.item.sku != sku for each in found)],
+        "known_sizes": sorted({r.shape for r in recorded if is_own_step(r.kernel)}),
+    }
+    return context, _ladder_rows(found)
+
+
+def _show(request: Request, session: Session, name: str, view: View, **fixed: str) -> Response:
     try:
-        query = choose(session, read_query(request, ComparisonQuery))
+        query = choose(session, read_query(request, ComparisonQuery).model_copy(update=fixed))
         context, rows = view(session, query)
     except REFUSALS as error:
         status, problem = describe_refusal(error)
-        form = form_context(request, session, choose_what_is_valid(session, request))
+        form = form_context(request, session, choose_what_is_valid(session, request, fixed))
         return render(request, "compare/form.html", status, **form, problem=problem)
     if wants_csv(request):
         return download(name, rows)
     form = form_context(request, session, query)
-    return render(request, f"compare/{name}.html", 200, **form, **context)
+    return render(request, f"compare/{name}.html", 200, **form | context)
 
 
 @router.get("/")
@@ -143,3 +195,8 @@ def show_sizes(request: Request, session: Database) -> Response:
 @router.get("/compare/power")
 def show_power(request: Request, session: Database) -> Response:
     return _show(request, session, "power", _power)
+
+
+@router.get("/compare/ladder")
+def show_ladder(request: Request, session: Database) -> Response:
+    return _show(request, session, "ladder", _ladder, kernel_set=LADDER_SET, kernel=TOP_STEP)

@@ -8,16 +8,18 @@ from fastapi.responses import RedirectResponse
 from sqlmodel import Session
 from starlette.datastructures import FormData, ImmutableMultiDict
 
-from flopfleet.jobs import JobRequest, Run
+from flopfleet.conformance import Progress, judge, only_checks
+from flopfleet.jobs import Job, JobRequest, Run
 from flopfleet.queries import ResultFilter
-from flopfleet.vocabulary import DeviceKind, Name, State, fold
+from flopfleet.vocabulary import DeviceKind, Name, State, Status, fold
 from flopfleet_api.dependencies import Database, Service, TheService
 from flopfleet_api.kernel_sets import describe_kernel_sets
 from flopfleet_api.routes.jobs import submit_job
 from flopfleet_api.store import devices, jobs
-from flopfleet_api.store.results import find_results
+from flopfleet_api.store.results import find_results, tally_job
 from flopfleet_dashboard.job_form import curl_command, job_fields, read_job
-from flopfleet_dashboard.links import link
+from flopfleet_dashboard.ladders import LADDER_SET
+from flopfleet_dashboard.links import case_link, link
 from flopfleet_dashboard.paging import ROWS, newest_first, page_of
 from flopfleet_dashboard.rendering import download, render, wants_csv
 from flopfleet_dashboard.routing import REFUSALS, describe_refusal, page_router
@@ -111,12 +113,26 @@ def _run_row(run: Run) -> dict[str, object]:
     return run.model_dump(mode="json", exclude={"results"}) | counts
 
 
+def _checks(session: Session, job: Job) -> dict[str, object]:
+    failed = {"job": job.id, "status": [status for status in Status if status.is_failure]}
+    failures = find_results(session, ResultFilter(**failed), None, ROWS + 1)
+    return {
+        "verdict": judge([Progress(run.results, run.planned) for run in job.runs]),
+        "tallies": tally_job(session, job.id),
+        "failures": failures[:ROWS],
+        "has_more_failures": len(failures) > ROWS,
+        "failures_link": link("/results", failed),
+    }
+
+
 @router.get("/jobs/{job_id}")
 def show_job(job_id: Name, request: Request, session: Database) -> Response:
     job = jobs.get_job(session, job_id)
     if wants_csv(request):
         return download("runs", map(_run_row, job.runs))
     runs = sorted(job.runs, key=lambda run: (not run.detail, _ATTENTION.index(run.state)))
+    results = find_results(session, ResultFilter(job=job.id), None, ROWS)
+    overview = "/compare/ladder" if job.request.kernel_set == LADDER_SET else "/compare/cases"
     return render(
         request,
         "job.html",
@@ -125,7 +141,9 @@ def show_job(job_id: Name, request: Request, session: Database) -> Response:
         needs_attention=any(run.detail for run in runs),
         stored=sum(sum(run.results.values()) for run in runs),
         planned=sum(run.planned or 0 for run in runs),
-        results=find_results(session, ResultFilter(job=job.id), None, ROWS),
+        results=results,
+        checks=only_checks(results) and _checks(session, job),
+        overview_link=results and case_link(results[0], overview),
         edit_link=link("/jobs/new", job_fields(job.request)),
         curl=curl_command(str(request.base_url), job.request),
     )

@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
 from flopfleet.clock_events import throttle_reasons
+from flopfleet.conformance import is_check, no_speed
 from flopfleet.errors import InvalidFieldError
 from flopfleet.gaps import are_comparable, conditions_of, shared_unit
 from flopfleet.queries import ResultFilter, ResultQuery
@@ -113,6 +114,8 @@ def _facts(result: StoredResult) -> dict[str, object]:
 
 def _why_no_gap(a: StoredResult, b: StoredResult) -> str | None:
     for result in (a, b):
+        if is_check(result):
+            return f"{no_speed(f'#{result.id}', 'compare')}."
         if result.status is not Status.OK:
             return f"#{result.id} is {result.status}, and only ok results have a gap."
     return None if are_comparable(a, b) else f"{a.unit} cannot be held against {b.unit}."
