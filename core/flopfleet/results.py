@@ -17,6 +17,9 @@ from flopfleet.fingerprints import Count, Fingerprint, Quantity
 from flopfleet.shapes import Shape
 from flopfleet.vocabulary import Bound, Cache, Data, DType, Layout, Mode, Name, Provenance, Status
 
+# The operation of a trial that only verifies. Its value counts the checks passed, and is no speed.
+CHECK = "check"
+
 _LONGEST_DETAIL = 2000
 
 # A compiler's or a crashed process's own words: shortened and cleaned, never refused.

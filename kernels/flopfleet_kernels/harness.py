@@ -14,29 +14,47 @@ from flopfleet.roofline import Machine, find_limit
 from flopfleet.vocabulary import Mode, Status
 from flopfleet_kernels.sets import find_kernel_set
 from flopfleet_kernels.timing import Stopwatch, Timing
-from flopfleet_kernels.workload import Device, UnsupportedError, Workload
+from flopfleet_kernels.workload import Device, Findings, UnsupportedError, Workload
 
 # Raise it with any change that moves figures: results of different versions are not pooled.
 HARNESS_VERSION = 1
+
+_NAMED_FAILURES = 3
 
 
 def run_trial(trial: Trial, device: Device) -> Result:
     try:
         with device.reserve(trial.sm_limit):
-            return measure(trial, prepare(trial, device), device)
+            prepared = prepare(trial, device)
+            if isinstance(prepared, Findings):
+                return report(trial, prepared, device)
+            return measure(trial, prepared, device)
     except UnsupportedError as reason:
         return Result.unmeasured(trial, device.fingerprint, Status.UNSUPPORTED, str(reason))
 
 
-def prepare(trial: Trial, device: Device) -> Workload:
+def prepare(trial: Trial, device: Device) -> Workload | Findings:
     try:
         kernel_set = find_kernel_set(trial.kernel_set)
         (name,) = kernel_set.kernel_names([trial.kernel])
     except InvalidFieldError as error:
         raise UnsupportedError(f"this worker needs an upgrade: {error}") from error
     kernel = next(kernel for kernel in kernel_set.kernels if kernel.name == name)
-    workload: Workload = pkgutil.resolve_name(kernel.prepare)(trial, device)
-    return workload
+    prepared: Workload | Findings = pkgutil.resolve_name(kernel.prepare)(trial, device)
+    return prepared
+
+
+def report(trial: Trial, findings: Findings, device: Device) -> Result:
+    fields = trial.model_dump() | {
+        "fingerprint": device.fingerprint,
+        "kernel_version": findings.version,
+        "harness_version": HARNESS_VERSION,
+    }
+    if not findings.failures:
+        return Result(**fields, status=Status.OK, value=findings.checks, unit="checks")
+    named = "; ".join(findings.failures[:_NAMED_FAILURES])
+    detail = f"{len(findings.failures)} of {findings.checks} checks failed, first: {named}"
+    return Result(**fields, status=Status.WRONG, detail=detail)
 
 
 def measure(trial: Trial, workload: Workload, device: Device) -> Result:

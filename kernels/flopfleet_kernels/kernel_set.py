@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from flopfleet.errors import InvalidFieldError, quote
 from flopfleet.fleet import KernelSetInfo
 from flopfleet.jobs import MAX_TRIALS, Benchmark
-from flopfleet.results import Trial
+from flopfleet.results import CHECK, Trial
 from flopfleet.shapes import Shape
 from flopfleet.vocabulary import Cache, Data, DeviceKind, DType, Layout, Mode, fold
+
+# A check has one method, whatever the request names.
+_UNTIMED = Benchmark(kernel_set=CHECK, mode=[Mode.BURST], data=[Data.INTS], cache=[Cache.WARM])
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,8 @@ class Kernel:
     summary: str
     device_kind: DeviceKind
     operation: str
-    # "module:function", taking a Trial and a device and returning a Workload. A name rather than
-    # the function, so that only the measuring process imports CuPy.
+    # "module:function", taking a Trial and a device and returning a Workload or Findings.
+    # A name rather than the function, so that only the measuring process imports CuPy.
     prepare: str
 
 
@@ -28,10 +31,11 @@ class Sweep:
     """A kernel with its default cases. What a request names replaces the default."""
 
     kernel: Kernel
-    dtype: DType
-    shape: Shape
+    dtypes: tuple[DType, ...]
+    shapes: tuple[Shape, ...]
     modes: tuple[Mode, ...] = tuple(Mode)
     cache: Cache = Cache.WARM
+    layouts: tuple[Layout, ...] = (Layout.NT,)
     # For a kernel to which the request's dtype, size and layout do not apply.
     fixed_case: bool = False
 
@@ -74,6 +78,10 @@ class KernelSet:
                         )
         if not trials:
             choices = ", ".join(k.name for k in self.kernels if k.device_kind is kind)
+            if not choices:
+                raise InvalidFieldError(
+                    "kernel_set", f"{self.name} cannot run on a {kind.upper()}; use gemm or quick"
+                )
             raise InvalidFieldError(
                 "kernel", f"{', '.join(wanted)} cannot run on a {kind.upper()}; use {choices}"
             )
@@ -82,13 +90,14 @@ class KernelSet:
 
     def _expand(self, sweep: Sweep, request: Benchmark) -> Iterator[Trial]:
         case = Benchmark(kernel_set=self.name) if sweep.fixed_case else request
+        method = _UNTIMED if sweep.kernel.operation == CHECK else request
         for dtype, shape, layout, mode, data, cache, sm_limit in itertools.product(
-            case.dtype or [sweep.dtype],
-            case.size or [sweep.shape],
-            case.layout or [Layout.NT],
-            request.mode or sweep.modes,
-            request.data or [Data.NORMAL],
-            request.cache or [sweep.cache],
+            case.dtype or sweep.dtypes,
+            case.size or sweep.shapes,
+            case.layout or sweep.layouts,
+            method.mode or sweep.modes,
+            method.data or [Data.NORMAL],
+            method.cache or [sweep.cache],
             request.sm_count or (None,),
         ):
             yield Trial(

@@ -47,7 +47,9 @@ class Timing:
 class Stopwatch:
     """Times one kernel, through a recorded batch of launches that lasts about one burst."""
 
-    def __init__(self, device: Device, launch: Launch, buffer_sets: int) -> None:
+    def __init__(
+        self, device: Device, launch: Launch, buffer_sets: int, burst_s: float = BURST_S
+    ) -> None:
         self._device = device
         self._launch = launch
         self._buffer_sets = buffer_sets
@@ -55,18 +57,20 @@ class Stopwatch:
         # Twice, because the first estimate of a short kernel is mostly the cost of timing it.
         for _ in range(2):
             launch_s = self._time(self._batch, 1)[0].seconds / self._launches
-            rounds = round(min(BURST_S / launch_s, _MOST_LAUNCHES) / buffer_sets)
+            rounds = round(min(burst_s / launch_s, _MOST_LAUNCHES) / buffer_sets)
             launches = max(1, rounds) * buffer_sets
             self._batch_s = launches * launch_s
             if launches == self._launches:
                 break
             self._record(launches)
+        # A shorter burst needs a shorter rest.
+        self._rest_s = REST_S * min(1, max(burst_s, self._batch_s) / BURST_S)
 
     def bursts(self, count: int = BURSTS) -> Timing:
         """The median burst, with its own clock, so that its factors multiply exactly."""
         windows = []
         for _ in range(count):
-            time.sleep(REST_S)
+            time.sleep(self._rest_s)
             windows += self._time(self._batch, 1)
         median_s = statistics.median_high(window.seconds for window in windows)
         median = next(window for window in windows if window.seconds == median_s)

@@ -1,7 +1,7 @@
 """What passes between a kernel, a device and the harness."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -49,6 +49,15 @@ class Workload:
     accumulator: str | None = None
     output_dtype: str | None = None
     config: Mapping[str, int | str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a trial gives that only checks."""
+
+    checks: int
+    failures: Sequence[str]
+    version: str
 
 
 @dataclass(frozen=True)

@@ -2,22 +2,43 @@
 
 import pytest
 
-from flopfleet.vocabulary import DType
-from flopfleet_kernels import compiler, hopper_gemm
+from flopfleet.roofline import GEMM_FORMATS
+from flopfleet.shapes import Shape
+from flopfleet.vocabulary import DType, Layout
+from flopfleet_kernels import compiler
+from flopfleet_kernels.build import Build
+from flopfleet_kernels.gemms.coverage import variants
+from flopfleet_kernels.gemms.hopper import HopperGemm
+from flopfleet_kernels.gemms.ladder import STEPS
+from flopfleet_kernels.gemms.portable import PortableGemm
+from flopfleet_kernels.gemms.product import TENSOR_DTYPES, Product
+from flopfleet_kernels.gemms.repack import BUILD as REPACK
 
-ARCHITECTURES = ("sm_75", "sm_80", "sm_89", "sm_90a", "sm_100", "sm_120")
-_FIRST = {DType.BF16: "sm_80", DType.FP8: "sm_89"}
+ARCHITECTURES = {75: "sm_75", 80: "sm_80", 89: "sm_89", 90: "sm_90a", 100: "sm_100", 120: "sm_120"}
+_FIRST = {DType.BF16: 80, DType.FP8: 89}
 
-BUILDS = [
-    (hopper_gemm.SOURCE, "sm_90a", hopper_gemm.DEFAULT.defines()),
-    *((source, arch, {}) for source in ("clock.cu", "copy.cu") for arch in ARCHITECTURES),
-    *(
-        (source, arch, {"ELEMENT": dtype})
-        for source in ("inputs.cu", "gemm_reference.cu")
-        for dtype in DType
-        for arch in ARCHITECTURES[ARCHITECTURES.index(_FIRST.get(dtype, "sm_75")) :]
-    ),
-]
+
+def product(dtype, layout=Layout.NT):
+    return Product(dtype, Shape(1, 1, 1), layout, GEMM_FORMATS[dtype].output)
+
+
+def builds(capability):
+    yield from (Build.of("clock.cu"), Build.of("copy.cu"), REPACK)
+    dtypes = [dtype for dtype in DType if capability >= _FIRST.get(dtype, 0)]
+    for dtype in dtypes:
+        yield Build.of("inputs.cu", ELEMENT=dtype)
+        yield Build.of("gemm_reference.cu", ELEMENT=dtype, OUTPUT=GEMM_FORMATS[dtype].output)
+    for dtype in set(dtypes) & set(TENSOR_DTYPES):
+        yield STEPS["naive"].gemm.build(product(dtype))
+        for layout in (Layout.NT, Layout.TN):
+            yield PortableGemm(128, 64, 32).build(product(dtype, layout), capability)
+        if capability == 90:
+            yield HopperGemm(128, 256, 2, cluster_m=2).build(product(dtype))
+    yield PortableGemm(64, 64, 64, fp16_sums=True).build(product(DType.FP16), capability)
+    if capability == 90:
+        yield STEPS["wgmma-tma"].gemm.build(product(DType.BF16))
+        checked = variants("check-wgmma", product(DType.FP16, Layout.TN), None)
+        yield from (gemm.build(each) for gemm, each in checked)
 
 
 @pytest.fixture(autouse=True)
@@ -26,12 +47,15 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 def test_no_source_is_left_out():
-    assert {build[0] for build in BUILDS} == {path.name for path in compiler.SOURCES.glob("*.cu")}
+    sources = {path.name for path in compiler.SOURCES.glob("*.cu")}
+    assert {build.source for build in builds(90)} == sources
 
 
-@pytest.mark.parametrize(("source", "arch", "defines"), BUILDS, ids=str)
-def test_it_compiles(source, arch, defines):
-    assert compiler.compile_cubin(source, arch, defines).read_bytes().startswith(b"\x7fELF")
+@pytest.mark.parametrize(("capability", "arch"), ARCHITECTURES.items())
+def test_it_compiles(capability, arch):
+    assert {
+        path.read_bytes()[:4] for path in compiler.compile_cubins(builds(capability), arch)
+    } == {b"\x7fELF"}
 
 
 def test_the_cache_notices_a_changed_header_or_setting(tmp_path, monkeypatch):
@@ -40,13 +64,9 @@ def test_the_cache_notices_a_changed_header_or_setting(tmp_path, monkeypatch):
 
     def build(header, b):
         (tmp_path / "a.cuh").write_text(header)
-        path = compiler.compile_cubin("a.cu", "sm_80", {"B": b})
+        (path,) = compiler.compile_cubins([Build.of("a.cu", B=b)], "sm_80")
         return path, path.stat().st_ino
 
     first = build("#define A 1", 1)
     assert build("#define A 1", 1) == first
     assert len({first, build("#define A 2", 1), build("#define A 1", 2)}) == 3
-
-
-def test_our_gemm_fits_in_a_hopper_sm():
-    assert hopper_gemm.DEFAULT.shared_bytes <= 227 * 1024

@@ -9,8 +9,8 @@ from flopfleet.clock_events import throttle_reasons
 from flopfleet.roofline import gemm_work
 from flopfleet.vocabulary import Mode
 from flopfleet_kernels import timing
-from flopfleet_kernels.harness import measure, run_trial
-from flopfleet_kernels.workload import Sensors, Verdict, Window, Workload
+from flopfleet_kernels.harness import measure, report, run_trial
+from flopfleet_kernels.workload import Findings, Sensors, Verdict, Window, Workload
 from tests.support.fixtures import TRIAL, card
 
 SUSTAINED = TRIAL.model_copy(update={"mode": Mode.SUSTAINED})
@@ -116,3 +116,12 @@ def test_a_kernel_from_a_newer_service_is_unsupported():
 
 def test_unknown_clock_events_are_kept():
     assert throttle_reasons(0x1 | 0x40 | 0x400) == ("hw_thermal", "unknown_0x400")
+
+
+def test_a_check_counts_what_passed_or_names_what_failed():
+    gpu = ScriptedGpu([1600])
+    passed = report(TRIAL, Findings(40, [], "1"), gpu)
+    assert (passed.status, passed.value, passed.unit) == ("ok", 40, "checks")
+    failed = report(TRIAL, Findings(40, list("abcde"), "1"), gpu)
+    assert (failed.status, failed.value) == ("wrong", None)
+    assert failed.detail == "5 of 40 checks failed, first: a; b; c"

@@ -38,12 +38,28 @@ def test_options_replace_the_quick_defaults_without_repeats():
     ]
 
 
+def test_the_tiles_cross_types_with_both_orders_of_b():
+    trials = plan(kernel_set="gemm-tiles")
+    assert len(trials) == 12 * 3 * 2
+    assert {(t.dtype, t.layout) for t in trials} == {
+        (dtype, layout) for dtype in ("fp16", "bf16", "int8") for layout in ("nt", "nn")
+    }
+
+
+def test_a_check_takes_the_case_from_a_request_but_not_the_method():
+    method = {"mode": "burst,sustained", "data": "zeros", "cache": "cold"}
+    trials = plan(kernel_set="gemm-verify", size=77, dtype="bf16", layout="tn", **method)
+    assert len(trials) == 5
+    assert {(t.m, t.mode, t.data, t.cache) for t in trials} == {(77, "burst", "ints", "warm")}
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"kernel_set": "gem"}, "kernel_set: 'gem' is not known; use one of gemm, quick"),
+        ({"kernel_set": "gem"}, "kernel_set: 'gem' is not known; use one of gemm, gemm-ladder, "),
         ({"kernel": "cutlass"}, "kernel: 'cutlass' is not in gemm; use one of cublaslt, "),
         ({"kernel": "tuned", "kind": "cpu"}, "kernel: tuned cannot run on a CPU; use numpy"),
+        ({"kernel_set": "gemm-verify", "kind": "cpu"}, "gemm-verify cannot run on a CPU; use gemm"),
         ({"size": list(range(1, 257)), "sm_count": list(range(1, 257))}, "more than 2000 results"),
     ],
 )

@@ -1,4 +1,4 @@
-// Element types, with conversions that need no CUDA header. `Output` is what a GEMM of them writes.
+// Element types, with conversions that need no CUDA header.
 
 using u64 = unsigned long long;
 
@@ -6,23 +6,21 @@ template <class Number>
 struct Plain {
   Number stored;
   __device__ Number get() const { return stored; }
-  __device__ void set(double value) { stored = Number(value); }
+  __device__ void set(Number value) { stored = value; }
 };
 
 struct int32 : Plain<int> {};
-struct fp64 : Plain<double> { using Output = fp64; };
-struct fp32 : Plain<float> { using Output = fp32; };
+struct fp64 : Plain<double> {};
+struct fp32 : Plain<float> {};
 using tf32 = fp32;
 
 struct int8 {
-  using Output = int32;
   signed char stored;
   __device__ float get() const { return stored; }
   __device__ void set(float value) { stored = (signed char)fminf(fmaxf(rintf(value), -127), 127); }
 };
 
 struct fp16 {
-  using Output = fp16;
   unsigned short stored;
   __device__ float get() const {
     float value;
@@ -33,7 +31,6 @@ struct fp16 {
 };
 
 struct bf16 {
-  using Output = bf16;
   unsigned short stored;
   __device__ float get() const { return __uint_as_float(unsigned(stored) << 16); }
   __device__ void set(float value) { asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(stored) : "f"(value)); }
@@ -41,7 +38,6 @@ struct bf16 {
 
 // e4m3. The hardware converts it only in pairs.
 struct fp8 {
-  using Output = bf16;
   unsigned char stored;
   __device__ float get() const {
     unsigned pair;

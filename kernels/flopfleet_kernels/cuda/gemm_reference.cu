@@ -1,5 +1,5 @@
 // Checks every element of a GEMM against a sum in higher precision, without storing that sum.
-// It shares no code with the kernels that it checks. ELEMENT is a type of elements.cuh.
+// It shares no code with the kernels that it checks. ELEMENT and OUTPUT are types of elements.cuh.
 
 #include "elements.cuh"
 
@@ -54,10 +54,12 @@ __device__ void load_tile(Real (&tile)[DEPTH][TILE + 1], const ELEMENT *matrix, 
   }
 }
 
-// Adds to totals: the wrong elements, the squared errors and the squared reference.
+// Adds to totals: the wrong elements, the squared errors and the squared reference. `old_c` is
+// what C held before. With a tolerance of 0, C must be the reference rounded once.
 extern "C" __global__ void __launch_bounds__(SIDE * SIDE)
-check_gemm(const ELEMENT *a, const ELEMENT *b, const ELEMENT::Output *c, int m, int n, int k,
-           int a_k_major, int b_k_major, double tolerance, double scale, double *totals) {
+check_gemm(const ELEMENT *a, const ELEMENT *b, const OUTPUT *c, const OUTPUT *old_c, int m, int n,
+           int k, int a_k_major, int b_k_major, double alpha, double beta, double tolerance,
+           double scale, double *totals) {
   __shared__ Real a_tile[DEPTH][TILE + 1], b_tile[DEPTH][TILE + 1];
   const int first_row = blockIdx.y * TILE, first_column = blockIdx.x * TILE;
   const int y = threadIdx.x / SIDE, x = threadIdx.x % SIDE;
@@ -82,8 +84,10 @@ check_gemm(const ELEMENT *a, const ELEMENT *b, const ELEMENT::Output *c, int m, 
   for (int i = 0; i < SPAN * SPAN; ++i) {
     const int row = first_row + y + i / SPAN * SIDE, column = first_column + x + i % SPAN * SIDE;
     if (row >= m || column >= n) continue;
-    const double expected = sums[i].value();
-    const double error = fabs(c[u64(row) * n + column].get() - expected);
+    const u64 place = u64(row) * n + column;
+    double expected = alpha * sums[i].value() + (beta ? beta * old_c[place].get() : 0);
+    if (OUTPUT rounded; tolerance == 0) rounded.set(expected), expected = rounded.get();
+    const double error = fabs(c[place].get() - expected);
     // Negated, so that NaN is wrong.
     found[0] += !(error <= tolerance * (fabs(expected) + scale));
     found[1] += error * error;

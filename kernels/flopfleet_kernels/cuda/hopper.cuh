@@ -1,16 +1,12 @@
 // Named wrappers for the sm_90a instructions. Shared memory is addressed by 32-bit offsets.
+// For wgmma the host defines TILE_N, SUM_NAMES and SUM_OPERANDS, besides what product.cuh needs.
 
-using u32 = unsigned;
-using u64 = unsigned long long;
+#include "pieces.cuh"
 
 // A CUtensorMap: the copy engine's description of a matrix and of the box that one copy moves.
 struct alignas(64) TensorMap {
   u64 opaque[16];
 };
-
-__device__ inline u32 shared_address(const void *pointer) {
-  return u32(__cvta_generic_to_shared(pointer));
-}
 
 // Clusters and warpgroups
 
@@ -20,13 +16,17 @@ __device__ inline u32 cluster_rank() {
   return rank;
 }
 
+// Orders nothing but the barriers that publish_barriers has released.
 __device__ inline void cluster_sync() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
-// Barrier 0 belongs to __syncthreads.
-__device__ inline void warpgroup_sync(u32 warpgroup) {
-  asm volatile("bar.sync %0, 128;" ::"r"(warpgroup + 1) : "memory");
+// True in one lane of the warp, always the same. The compiler then knows that lane to be alone.
+__device__ inline bool is_elected() {
+  u32 elected;
+  asm volatile("{ .reg .pred chosen; elect.sync _|chosen, ~0; selp.u32 %0, 1, 0, chosen; }"
+               : "=r"(elected));
+  return elected;
 }
 
 template <int count>
@@ -47,6 +47,10 @@ struct Barrier {
   __device__ void init(u32 arrivals) const {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals)
                  : "memory");
+  }
+
+  __device__ void arrive() const {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
   }
 
   __device__ void arrive_expecting(u32 bytes) const {
@@ -79,6 +83,10 @@ __device__ inline void publish_barriers() {
 
 // The copy engine (TMA). Reads outside the matrix give zeros, and writes outside it are dropped.
 
+__device__ inline void prefetch(const TensorMap &map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
 __device__ inline void load_box(u32 target, const TensorMap &map, int column, int row,
                                 Barrier landed) {
   asm volatile(
@@ -98,10 +106,13 @@ __device__ inline void multicast_box(u32 target, const TensorMap &map, int colum
       : "memory");
 }
 
+// The output leaves L2 first, which keeps the operands there.
 __device__ inline void store_box(const TensorMap &map, int column, int row, u32 source) {
   asm volatile(
-      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];\n"
-      "cp.async.bulk.commit_group;" ::"l"(&map), "r"(column), "r"(row), "r"(source)
+      "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;\n"
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint"
+      " [%0, {%1, %2}], [%3], policy;\n"
+      "cp.async.bulk.commit_group; }" ::"l"(&map), "r"(column), "r"(row), "r"(source)
       : "memory");
 }
 
@@ -111,17 +122,19 @@ __device__ inline void wait_for_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory");
 }
 
-// Makes this thread's ordinary shared-memory writes visible to the copy engine.
-__device__ inline void fence_for_copy_engine() {
+// Makes this thread's ordinary shared-memory writes visible to the copy engine and to wgmma.
+__device__ inline void publish_shared_writes() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 // Tensor cores (wgmma)
 
-// A K-major tile whose rows are 128 bytes, swizzled as the copy engine writes them.
-__device__ inline u64 swizzled_tile(u32 address) {
+// Rows of 128 bytes, swizzled as the copy engine writes them, from `skipped` bytes on. A tile that
+// is not K-major continues in further panels, `panel_bytes` apart.
+__device__ inline u64 swizzled_tile(u32 address, u32 skipped, u32 panel_bytes) {
   constexpr u64 swizzle_128_bytes = 1ull << 62, eight_rows = 1024;
-  return swizzle_128_bytes | (eight_rows >> 4) << 32 | (address & 0x3FFFF) >> 4;
+  const u32 low = ((address & 0x3FFFF) >> 4) + (skipped >> 4) + (panel_bytes >> 4 << 16);
+  return swizzle_128_bytes | (eight_rows >> 4) << 32 | low;
 }
 
 __device__ inline void begin_mma() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
@@ -135,48 +148,38 @@ __device__ inline void wait_for_mma() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory");
 }
 
-// Stops the compiler from moving reads of the accumulators above the wait for them.
-template <int count>
-__device__ inline void pin(float (&sums)[count]) {
-#pragma unroll
-  for (float &sum : sums) asm volatile("" : "+f"(sum)::"memory");
-}
+// Stops the compiler from moving reads of an accumulator above the wait for it.
+__device__ inline void pin(float &sum) { asm volatile("" : "+f"(sum)::"memory"); }
+__device__ inline void pin(int &sum) { asm volatile("" : "+r"(sum)::"memory"); }
 
-#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define SUMS_16(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12)
-#define SUMS_64(i) SUMS_16(i), SUMS_16(i + 16), SUMS_16(i + 32), SUMS_16(i + 48)
+#define TEXT_OF(value) #value
+#define TEXT(value) TEXT_OF(value)
+#define JOINED(left, right) left##right
+#define JOIN(left, right) JOINED(left, right)
+#define TRANSPOSED_0 "1"
+#define TRANSPOSED_1 "0"
+#define TRANSPOSES JOIN(TRANSPOSED_, A_K_MAJOR) ", " JOIN(TRANSPOSED_, B_K_MAJOR)
+#define WGMMA_bf16(operands) "k16.f32.bf16.bf16 " operands ", 1, 1, " TRANSPOSES
+#define WGMMA_fp16(operands) "k16.f32.f16.f16 " operands ", 1, 1, " TRANSPOSES
+#define WGMMA_fp8(operands) "k32.f32.e4m3.e4m3 " operands ", 1, 1"
+#define WGMMA_int8(operands) "k32.s32.s8.s8 " operands
 
-// sums (64 x 256) = a (64 x 16) * b (256 x 16) transposed, plus the old sums if `accumulate`.
-__device__ inline void mma_bf16_64x256x16(float (&sums)[128], u64 a, u64 b, bool accumulate) {
+// 64 x TILE_N sums of 32 bytes of K, added to the old sums if `accumulate`. The first three
+// operands pose as outputs, so that their numbers do not depend on how many sums follow.
+template <class Sum>
+__device__ inline void wgmma(Sum (&sums)[TILE_N / 2], u64 a, u64 b, int accumulate) {
   asm volatile(
       "{ .reg .pred accumulate;\n"
-      "setp.ne.b32 accumulate, %130, 0;\n"
-      "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 "
-      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13,"
-      " %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27,"
-      " %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, %38, %39, %40, %41,"
-      " %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, %54, %55,"
-      " %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66, %67, %68, %69,"
-      " %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82, %83,"
-      " %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97,"
-      " %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111,"
-      " %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125,"
-      " %126, %127},"
-      " %128, %129, accumulate, 1, 1, 0, 0; }"
-      : SUMS_64(0), SUMS_64(64)
-      : "l"(a), "l"(b), "r"(int(accumulate)));
+      "setp.ne.b32 accumulate, %2, 0;\n"
+      "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_N)
+      JOIN(WGMMA_, ELEMENT)(SUM_NAMES ", %0, %1, accumulate") "; }"
+      : "+l"(a), "+l"(b), "+r"(accumulate), SUM_OPERANDS);
 }
 
-__device__ inline u32 pack_bf16(float low, float high) {
-  u32 pair;
-  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  return pair;
-}
-
-// A warp stores 16 x 16 sums as bf16. Each lane gives the address of one row of eight.
-__device__ inline void store_16x16_bf16(u32 row_address, const float *sums) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row_address),
-               "r"(pack_bf16(sums[0], sums[1])), "r"(pack_bf16(sums[2], sums[3])),
-               "r"(pack_bf16(sums[4], sums[5])), "r"(pack_bf16(sums[6], sums[7]))
-               : "memory");
+// Four 8 x 8 matrices of 16-bit elements. Each lane gives the address of one row.
+__device__ inline void store_matrices(const u32 *words, char *row) {
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
+      "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+      : "memory");
 }

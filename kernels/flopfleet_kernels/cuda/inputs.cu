@@ -1,4 +1,4 @@
-// Input data, and the check of a copy. Compiled with ELEMENT set to a type of elements.cuh.
+// Input data, and the checks of a copy and of guard bands. ELEMENT is a type of elements.cuh.
 
 #include "elements.cuh"
 
@@ -28,7 +28,7 @@ __device__ Real draw(int data, u64 bits) {
 }
 
 extern "C" __global__ void fill(ELEMENT *elements, u64 count, int data, u64 seed) {
-  using Real = decltype(elements->get());
+  using Real = decltype(elements->get() * 1.f);
   for (u64 i = u64(blockIdx.x) * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
     elements[i].set(draw<Real>(data, random_bits(seed, i)));
 }
@@ -37,4 +37,13 @@ extern "C" __global__ void count_differences(const ELEMENT *a, const ELEMENT *b,
                                              u64 *differences) {
   for (u64 i = u64(blockIdx.x) * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
     if (a[i].stored != b[i].stored) atomicAdd(differences, 1);
+}
+
+extern "C" __global__ void audit_guards(unsigned char *first, u64 bytes, u64 guard_bytes,
+                                        int poison, double *disturbed) {
+  for (u64 i = u64(blockIdx.x) * blockDim.x + threadIdx.x; i < 2 * guard_bytes;
+       i += gridDim.x * blockDim.x) {
+    unsigned char &guard = (first - guard_bytes)[i < guard_bytes ? i : i + bytes];
+    if (guard != poison) guard = poison, atomicAdd(disturbed, 1);
+  }
 }

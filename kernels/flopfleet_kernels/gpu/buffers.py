@@ -5,8 +5,9 @@ import secrets
 import cupy
 import numpy as np
 
-from flopfleet.roofline import GEMM_FORMATS
-from flopfleet.vocabulary import Data, DType
+from flopfleet.vocabulary import Data
+from flopfleet_kernels.build import Build
+from flopfleet_kernels.gemms.product import element_bytes, round_up
 from flopfleet_kernels.gpu.device import Gpu
 from flopfleet_kernels.workload import POISON_BYTE
 
@@ -17,34 +18,47 @@ _BLOCKS_PER_SM = 8
 
 
 class Buffers:
-    """Equal copies of one operand, to rotate among."""
+    """Equal copies of one operand, to rotate among. Guard bands of poison may enclose them."""
 
-    def __init__(self, gpu: Gpu, bytes_each: int, copies: int) -> None:
+    def __init__(self, gpu: Gpu, bytes_each: int, copies: int, guard_bytes: int = 0) -> None:
         self._gpu = gpu
         self._bytes_each = bytes_each
-        self._stride = -(-bytes_each // _ALIGNMENT) * _ALIGNMENT
-        self._size = self._stride * copies
-        self._memory = cupy.cuda.alloc(self._size)
+        self._guard_bytes = guard_bytes
+        self._stride = round_up(bytes_each, _ALIGNMENT)
+        # The second guard band begins right after the last element.
+        self._size = self._stride * (copies - 1) + bytes_each
+        self._memory = cupy.cuda.alloc(self._stride * copies + 2 * guard_bytes)
+        self._first = self._memory + guard_bytes
+        if guard_bytes:
+            self._memory.memset_async(POISON_BYTE, self._size + 2 * guard_bytes, gpu.stream)
 
     def address(self, index: int) -> int:
-        return int(self._memory.ptr) + index * self._stride
+        return int(self._first.ptr) + index * self._stride
 
     def poison(self) -> None:
-        self._memory.memset_async(POISON_BYTE, self._size, self._gpu.stream)
+        self._first.memset_async(POISON_BYTE, self._size, self._gpu.stream)
 
-    def fill(self, dtype: DType, data: Data) -> None:
-        count = np.uint64(self._size // GEMM_FORMATS[dtype].input_bytes)
+    def fill(self, element: str, data: Data) -> None:
+        count = np.uint64(self._size // element_bytes(element))
         seed = np.uint64(secrets.randbits(64))
-        self._run("fill", dtype, count, np.int32(list(Data).index(data)), seed)
+        self._run("fill", element, count, np.int32(list(Data).index(data)), seed)
 
-    def count_differences(self, other: "Buffers", dtype: DType) -> int:
+    def copy_from(self, other: "Buffers") -> None:
+        self._first.copy_from_device_async(other._first, self._size, self._gpu.stream)
+
+    def count_differences(self, other: "Buffers", element: str) -> int:
         """Between the first copy of each."""
-        count = np.uint64(self._bytes_each // GEMM_FORMATS[dtype].input_bytes)
+        count = np.uint64(self._bytes_each // element_bytes(element))
         differences = cupy.zeros(1, np.uint64)
-        self._run("count_differences", dtype, np.uint64(other.address(0)), count, differences)
+        self._run("count_differences", element, np.uint64(other.address(0)), count, differences)
         return int(differences.get()[0])
 
-    def _run(self, name: str, dtype: DType, *arguments: object) -> None:
-        kernel = self._gpu.kernel("inputs.cu", name, ELEMENT=dtype)
+    def audit_guards(self, disturbed: cupy.ndarray) -> None:
+        """Adds the guard bytes that changed to `disturbed`, and mends them for the next kernel."""
+        sizes = np.uint64(self._size), np.uint64(self._guard_bytes)
+        self._run("audit_guards", "int8", *sizes, np.int32(POISON_BYTE), disturbed)
+
+    def _run(self, name: str, element: str, *arguments: object) -> None:
+        kernel = self._gpu.kernel(Build.of("inputs.cu", ELEMENT=element), name)
         grid = (self._gpu.sm_count * _BLOCKS_PER_SM,)
         kernel(grid, (_THREADS,), (np.uint64(self.address(0)), *arguments))

@@ -7,6 +7,7 @@ import numpy as np
 from flopfleet.results import Trial
 from flopfleet.roofline import copy_work
 from flopfleet.vocabulary import Data
+from flopfleet_kernels.build import Build
 from flopfleet_kernels.compiler import source_version
 from flopfleet_kernels.gpu.buffers import Buffers
 from flopfleet_kernels.gpu.device import Gpu
@@ -24,7 +25,7 @@ def prepare(trial: Trial, gpu: Gpu) -> Workload:
     sets = count_buffer_sets(trial.cache, work.bytes_moved, gpu.fingerprint)
     require_memory(sets * work.bytes_moved, gpu.free_bytes())
     source, target = Buffers(gpu, size, sets), Buffers(gpu, size, sets)
-    kernel = gpu.kernel(_SOURCE, "copy")
+    kernel = gpu.kernel(Build.of(_SOURCE), "copy")
     pieces = math.ceil(size / _PIECE_BYTES)
 
     def launch(index: int) -> None:

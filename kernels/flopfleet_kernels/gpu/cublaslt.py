@@ -14,14 +14,12 @@ from nvmath.bindings.cublas import ComputeType
 from flopfleet.results import Trial
 from flopfleet.roofline import GEMM_FORMATS
 from flopfleet.vocabulary import DType
+from flopfleet_kernels.gpu.arguments import PLAIN, Scaling
 from flopfleet_kernels.gpu.device import Gpu
 from flopfleet_kernels.gpu.gemm import GemmOperands
-from flopfleet_kernels.timing import Stopwatch
-from flopfleet_kernels.workload import UnsupportedError, Workload
+from flopfleet_kernels.workload import Launch, UnsupportedError, Workload
 
 CANDIDATES = 8
-_FINALISTS = 3
-_FINAL_BURSTS = 3
 # What the cuBLAS manual recommends for Hopper and later.
 _WORKSPACE_BYTES = 32 * 2**20
 _STATUS_NOT_SUPPORTED = 15
@@ -46,20 +44,14 @@ _ARITHMETIC = {
 
 
 def prepare_first(trial: Trial, gpu: Gpu) -> Workload:
-    return _Matmul(GemmOperands(trial, gpu), 1).workload(0)
+    return Matmul(GemmOperands(trial, gpu), 1).workload(0)
 
 
 def prepare_best(trial: Trial, gpu: Gpu) -> Workload:
-    """Only chooses. The winner's time here is a lucky one, so the harness takes its own."""
     operands = GemmOperands(trial, gpu)
-    matmul = _Matmul(operands, CANDIDATES)
-    ranks = list(range(matmul.candidates))
-    if len(ranks) > 1:
-        operands.fill(trial.data)
-        watches = [Stopwatch(gpu, matmul.workload(rank).launch, operands.sets) for rank in ranks]
-        ranks.sort(key=lambda rank: watches[rank].bursts(1).launch_s)
-        ranks = sorted(ranks[:_FINALISTS], key=lambda r: watches[r].bursts(_FINAL_BURSTS).launch_s)
-    return matmul.workload(ranks[0])
+    matmul = Matmul(operands, CANDIDATES)
+    launches = [matmul.launcher(rank) for rank in range(matmul.candidates)]
+    return matmul.workload(operands.race(launches))
 
 
 @functools.cache
@@ -72,14 +64,14 @@ def _set(setter: Callable[..., None], target: int, attribute: int, value: np.gen
     setter(target, attribute, buffer.ctypes.data, buffer.nbytes)
 
 
-class _Matmul:
+class Matmul:
     """cuBLASLt is column-major, so it is asked for C transposed: our B goes first, then our A."""
 
-    def __init__(self, operands: GemmOperands, wanted: int) -> None:
+    def __init__(self, operands: GemmOperands, wanted: int, scaling: Scaling = PLAIN) -> None:
         trial = operands.trial
         compute_type, scale_type, scalar = _ARITHMETIC.get(trial.dtype, _FP32_ARITHMETIC)
         self._operands = operands
-        self._alpha, self._beta = np.ones(1, scalar), np.zeros(1, scalar)
+        self._alpha, self._beta = (np.array(factor, scalar) for factor in scaling)
         self._workspace = cupy.cuda.alloc(_WORKSPACE_BYTES)
         self._operation = self._owned(
             lt.matmul_desc_create(compute_type, scale_type), lt.matmul_desc_destroy
@@ -103,6 +95,10 @@ class _Matmul:
             )
 
     def workload(self, rank: int) -> Workload:
+        operands, config = self._operands, {"heuristic": rank + 1, "candidates": self.candidates}
+        return operands.workload(self.launcher(rank), str(operands.gpu.fingerprint.cublas), config)
+
+    def launcher(self, rank: int) -> Launch:
         operands, handle = self._operands, _handle()
         # The algorithm is the first member of a heuristic result.
         algorithm = self._heuristics.ptr + rank * lt.matmul_heuristic_result_dtype.itemsize
@@ -119,8 +115,7 @@ class _Matmul:
                 algorithm, self._workspace.ptr, _WORKSPACE_BYTES, operands.gpu.stream.ptr,
             )  # fmt: skip
 
-        config = {"heuristic": rank + 1, "candidates": self.candidates}
-        return operands.workload(launch, str(operands.gpu.fingerprint.cublas), config)
+        return launch
 
     def _owned(self, descriptor: int, destroy: Callable[[int], Any]) -> int:
         weakref.finalize(self, destroy, descriptor)

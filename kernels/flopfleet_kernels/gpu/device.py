@@ -1,15 +1,19 @@
 """A GPU as the harness sees it: a stream, compiled kernels, and windows timed on the device."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import cupy
 import numpy as np
 from numpy.typing import NDArray
 
-from flopfleet_kernels.compiler import compile_cubin
+from flopfleet_kernels.build import Build
+from flopfleet_kernels.compiler import compile_cubins
+from flopfleet_kernels.gemms import hopper
+from flopfleet_kernels.gemms.product import CLUSTER_SIZES, Chip
+from flopfleet_kernels.gpu.driver import count_clusters
 from flopfleet_kernels.gpu.fingerprint import find_card, gpu_fingerprint
 from flopfleet_kernels.gpu.partition import confined_stream
 from flopfleet_kernels.workload import UnsupportedError, Window
@@ -38,7 +42,8 @@ class Gpu:
         self.sm_count = self._all_sms
         self.stream = cupy.cuda.Stream(non_blocking=True)
         self._streams = {self._all_sms: self.stream}
-        self._modules: dict[Path, Any] = {}
+        self._modules: dict[Build, Any] = {}
+        self._kernels: dict[tuple[Build, str], Any] = {}
 
     def pcie_link(self) -> str | None:
         return self._card.pcie_link()
@@ -46,12 +51,30 @@ class Gpu:
     def free_bytes(self) -> int:
         return int(cupy.cuda.runtime.memGetInfo()[0])
 
-    def kernel(self, source: str, name: str, **defines: int | str) -> Any:
-        arch = "sm_90a" if self.capability == 90 else f"sm_{self.capability}"
-        path = compile_cubin(source, arch, defines)
-        if path not in self._modules:
-            self._modules[path] = cupy.RawModule(path=str(path))
-        return self._modules[path].get_function(name)
+    @property
+    def chip(self) -> Chip:
+        card = self.fingerprint
+        cache_bytes, rate = (card.cache_mib or 0) * 2**20, (card.pin_rate_gbs or math.inf) * 1e9
+        clusters = {1: self.sm_count}
+        if self.capability == hopper.CAPABILITY:
+            # Any kernel will do, if its shared memory keeps it alone on its SM.
+            for size in CLUSTER_SIZES[1:]:
+                found = count_clusters(self._hold, self.stream, size, hopper.SHARED_BYTES)
+                clusters[size] = min(found, self.sm_count // size)
+        return Chip(self.capability, self.sm_count, cache_bytes, rate, clusters)
+
+    def load(self, builds: Iterable[Build]) -> None:
+        """Several at once compile side by side."""
+        if missing := list(set(builds) - self._modules.keys()):
+            arch = "sm_90a" if self.capability == hopper.CAPABILITY else f"sm_{self.capability}"
+            for build, path in zip(missing, compile_cubins(missing, arch), strict=True):
+                self._modules[build] = cupy.RawModule(path=str(path))
+
+    def kernel(self, build: Build, name: str) -> Any:
+        if (build, name) not in self._kernels:
+            self.load([build])
+            self._kernels[build, name] = self._modules[build].get_function(name)
+        return self._kernels[build, name]
 
     @contextmanager
     def reserve(self, sm_limit: int | None) -> Iterator[None]:
@@ -62,8 +85,8 @@ class Gpu:
         cupy.get_default_memory_pool().free_all_blocks()
         try:
             with self.stream:
-                self._stamp = self.kernel("clock.cu", "stamp")
-                self._hold = self.kernel("clock.cu", "hold")
+                self._stamp = self.kernel(Build.of("clock.cu"), "stamp")
+                self._hold = self.kernel(Build.of("clock.cu"), "hold")
                 yield
         except cupy.cuda.memory.OutOfMemoryError as error:
             raise UnsupportedError(f"does not fit in the GPU's memory: {error}") from error

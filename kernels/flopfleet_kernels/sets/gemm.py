@@ -18,10 +18,10 @@ CUBLASLT_BEST = Kernel(
 )
 TUNED = Kernel(
     "tuned",
-    "flopfleet's own wgmma and TMA kernel (Hopper, bf16, layout nt)",
+    "Our own GEMM, with the tile and the split of K that a model of the work chooses",
     DeviceKind.GPU,
     "gemm",
-    "flopfleet_kernels.gpu.tuned:prepare",
+    "flopfleet_kernels.gpu.ours:prepare_tuned",
 )
 NUMPY = Kernel(
     "numpy",
@@ -38,9 +38,9 @@ KERNEL_SET = KernelSet(
     "gemm",
     "Dense matrix products: the vendor library beside our own kernel",
     (
-        Sweep(CUBLASLT, DType.BF16, GPU_SHAPE),
-        Sweep(CUBLASLT_BEST, DType.BF16, GPU_SHAPE),
-        Sweep(TUNED, DType.BF16, GPU_SHAPE),
-        Sweep(NUMPY, DType.FP32, CPU_SHAPE),
+        Sweep(CUBLASLT, (DType.BF16,), (GPU_SHAPE,)),
+        Sweep(CUBLASLT_BEST, (DType.BF16,), (GPU_SHAPE,)),
+        Sweep(TUNED, (DType.BF16,), (GPU_SHAPE,)),
+        Sweep(NUMPY, (DType.FP32,), (CPU_SHAPE,)),
     ),
 )

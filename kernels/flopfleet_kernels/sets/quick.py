@@ -24,14 +24,18 @@ KERNEL_SET = KernelSet(
     "quick",
     "A health check of a few seconds: tensor cores, FMA units, sustained load and memory",
     (
-        Sweep(CUBLASLT, DType.BF16, GPU_SHAPE),
-        Sweep(TUNED, DType.BF16, GPU_SHAPE, _BURST),
-        Sweep(CUBLASLT, DType.FP16, GPU_SHAPE, _BURST),
-        Sweep(CUBLASLT, DType.FP8, GPU_SHAPE, _BURST),
-        Sweep(CUBLASLT, DType.FP32, Shape(4096, 4096, 4096), _BURST),
-        Sweep(GPU_COPY, DType.FP32, Shape(16384, 16384, 1), _BURST, Cache.COLD, fixed_case=True),
-        Sweep(NUMPY, DType.FP32, CPU_SHAPE),
-        Sweep(NUMPY, DType.FP64, CPU_SHAPE, _BURST),
-        Sweep(CPU_COPY, DType.FP32, Shape(4096, 4096, 1), _BURST, Cache.COLD, fixed_case=True),
+        Sweep(CUBLASLT, (DType.BF16,), (GPU_SHAPE,)),
+        Sweep(TUNED, (DType.BF16,), (GPU_SHAPE,), _BURST),
+        Sweep(CUBLASLT, (DType.FP16,), (GPU_SHAPE,), _BURST),
+        Sweep(CUBLASLT, (DType.FP8,), (GPU_SHAPE,), _BURST),
+        Sweep(CUBLASLT, (DType.FP32,), (Shape(4096, 4096, 4096),), _BURST),
+        Sweep(
+            GPU_COPY, (DType.FP32,), (Shape(16384, 16384, 1),), _BURST, Cache.COLD, fixed_case=True
+        ),
+        Sweep(NUMPY, (DType.FP32,), (CPU_SHAPE,)),
+        Sweep(NUMPY, (DType.FP64,), (CPU_SHAPE,), _BURST),
+        Sweep(
+            CPU_COPY, (DType.FP32,), (Shape(4096, 4096, 1),), _BURST, Cache.COLD, fixed_case=True
+        ),
     ),
 )

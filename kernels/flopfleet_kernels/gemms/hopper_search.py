@@ -1,0 +1,89 @@
+"""The Hopper GEMM's settings that suit a product, in the order that the model ranks them."""
+
+import math
+from collections.abc import Iterator
+
+from flopfleet_kernels.gemms.hopper import HopperGemm
+from flopfleet_kernels.gemms.hopper_model import CLOCK_HZ, Costs, count_load, cycles, fits_in_cache
+from flopfleet_kernels.gemms.product import Chip, Product, ceil_div
+from flopfleet_kernels.gemms.schedule import Schedule
+
+# As many as cublaslt-best tries.
+TRIED = 8
+
+_CONSUMERS = {64: 1, 128: 2, 192: 3, 256: 2}
+_WIDTHS = range(16, 257, 8)
+_CLUSTERS = ((1, 1), (2, 1), (1, 2), (2, 2), (4, 1), (1, 4), (4, 2), (2, 4), (1, 8))
+# Tiles with as many producers as their pieces leave registers for.
+_LOOSE = ((64, 16, 3), (64, 32, 3), (64, 64, 3), (64, 96, 3), (64, 128, 2), (128, 64, 2))
+# Few, which leaves the threads' loads most of L1.
+_LOOSE_STAGES = 4
+# Consecutive blocks go to the SMs of one GPC.
+_GPC_SMS = 16
+# One launch of all the candidates together may take so long.
+_RACE_S = 0.05
+# Above this, a launch's set-up is too small a part to be worth trying both ways.
+_EAGER_BELOW_S = 200e-6
+
+
+def shortlist(product: Product, chip: Chip) -> list[HopperGemm]:
+    ranking = rank(product, chip, Costs())
+    seconds = ranking[0][0] / CLOCK_HZ
+    best = [gemm for _, gemm in ranking[: min(TRIED, math.ceil(_RACE_S / seconds))]]
+    return best + [gemm._replace(eager=True) for gemm in best if seconds < _EAGER_BELOW_S]
+
+
+def rank(product: Product, chip: Chip, costs: Costs) -> list[tuple[float, HopperGemm]]:
+    """Each with its predicted cycles."""
+    gemms = (each for gemm in _builds(product, chip) for each in _schedules(gemm, product, chip))
+    return sorted((cycles(count_load(gemm, product, chip), costs), gemm) for gemm in gemms)
+
+
+def _builds(product: Product, chip: Chip) -> Iterator[HopperGemm]:
+    m, n = product.shape.m, product.shape.n
+    for cluster_m, cluster_n in _CLUSTERS:
+        for tile_m, consumers in _CONSUMERS.items():
+            # No block of a cluster without work, and no warpgroup.
+            if not chip.clusters[cluster_m * cluster_n] or tile_m * (cluster_m - 1) >= m:
+                continue
+            if tile_m - min(_CONSUMERS) >= m:
+                continue
+            # Of the widths that give equally many columns, only the narrowest.
+            fewest_columns = math.inf
+            for tile_n in _WIDTHS:
+                columns = ceil_div(n, tile_n * cluster_n)
+                if columns == fewest_columns or tile_n * (cluster_n - 1) >= n:
+                    continue
+                gemm = HopperGemm(
+                    tile_m, tile_n, consumers, cluster_m=cluster_m, cluster_n=cluster_n
+                )
+                if gemm.fits(product):
+                    fewest_columns = columns
+                    yield gemm
+    if product.a.is_ragged or product.b.is_ragged:
+        for tile_m, tile_n, producers in _LOOSE:
+            if tile_n < n + min(tile_n, 64):
+                yield HopperGemm(
+                    tile_m,
+                    tile_n,
+                    1,
+                    producers,
+                    _LOOSE_STAGES,
+                    tma_loads=False,
+                    overlap_stores=False,
+                )
+
+
+def _schedules(gemm: HopperGemm, product: Product, chip: Chip) -> Iterator[HopperGemm]:
+    finest = Schedule.of(gemm._replace(most_splits=chip.sm_count), product, chip)
+    # The tiles that run together share most when they form a square: those of a GPC in their
+    # requests to L2, and those of a wave in what L2 must fetch.
+    is_cached = fits_in_cache(product, chip) or finest.rows * finest.columns <= finest.clusters
+    together = _GPC_SMS / gemm.cluster if is_cached else finest.clusters
+    height = math.sqrt(together * gemm.tile_n * gemm.cluster_n / (gemm.tile_m * gemm.cluster_m))
+    if is_cached:
+        band = 2 ** max(0, int(math.log2(height)))
+    else:
+        band = ceil_div(finest.rows, max(1, round(finest.rows / height)))
+    for splits in {1, finest.splits, ceil_div(finest.splits, 2), ceil_div(finest.splits, 4)}:
+        yield gemm._replace(band=band, most_splits=splits)
