@@ -19,8 +19,9 @@ from scipy.optimize import least_squares
 from flopfleet.results import Trial
 from flopfleet.shapes import Shape
 from flopfleet_kernels.gemms.hopper import HopperGemm
-from flopfleet_kernels.gemms.hopper_model import CLOCK_HZ, Costs, Load, count_load, cycles
-from flopfleet_kernels.gemms.hopper_search import TRIED, rank
+from flopfleet_kernels.gemms.hopper_load import CLOCK_HZ, Load, count_load, fewest_cycles
+from flopfleet_kernels.gemms.hopper_model import Costs, cycles
+from flopfleet_kernels.gemms.hopper_search import TRIED, pick, rank
 from flopfleet_kernels.gemms.product import Chip, Product
 
 KINDS = (*[("bf16", "nt")] * 6, ("bf16", "nn"), ("bf16", "tn"), ("fp8", "nt"), ("int8", "nt"))
@@ -31,6 +32,8 @@ BURST_S = 0.0003
 
 class Timed(NamedTuple):
     product: Product
+    chip: Chip
+    gemms: list[HopperGemm]
     loads: list[Load]
     cycles: list[float]
 
@@ -48,9 +51,10 @@ def draw_trials(seed: int, count: int) -> Iterator[Trial]:
 
 def candidates(product: Product, chip: Chip) -> list[HopperGemm]:
     ranking = rank(product, chip, Costs())
-    others = [gemm for cost, gemm in ranking[FAVOURITES:] if cost < 1.5 * ranking[0][0]]
-    chosen = random.Random(0).sample(others[:100], min(len(others), FAVOURITES))
-    return [gemm for _, gemm in ranking[:FAVOURITES]] + chosen
+    favourites = pick(ranking, FAVOURITES, fewest_cycles(product, chip))
+    others = [gemm for cost, gemm in ranking[:100] if cost < 1.5 * ranking[0][0]]
+    others = [gemm for gemm in others if gemm not in favourites]
+    return favourites + random.Random(0).sample(others, min(len(others), FAVOURITES))
 
 
 def measure(trials: Iterator[Trial]) -> None:
@@ -77,21 +81,24 @@ def read(line: str) -> Timed:
     *facts, clusters = fields["chip"]
     chip = Chip(*facts, {int(size): count for size, count in clusters.items()})
     product = Product.of(Trial(**fields["trial"]))
-    loads = [count_load(HopperGemm(*gemm), product, chip) for gemm in fields["gemms"]]
-    return Timed(product, loads, [seconds * CLOCK_HZ for seconds in fields["s"]])
+    gemms = [HopperGemm(*gemm) for gemm in fields["gemms"]]
+    loads = [count_load(gemm, product, chip) for gemm in gemms]
+    return Timed(product, chip, gemms, loads, [seconds * CLOCK_HZ for seconds in fields["s"]])
 
 
 def fit(shapes: list[Timed]) -> Costs:
     loads = Load(*np.array([load for shape in shapes for load in shape.loads], float).T)
     measured = np.concatenate([shape.cycles for shape in shapes])
     owner = np.repeat(range(len(shapes)), [len(shape.loads) for shape in shapes])
+    # Long launches repeat more closely, and small differences between them count.
+    weights = np.clip((measured / CLOCK_HZ / 20e-6) ** 0.4, 1, 4)
     start = np.log(Costs())
 
     def errors(logs: np.ndarray) -> np.ndarray:
         error = np.log(cycles(loads, Costs(*np.exp(logs))) / measured)
         # An error that all of a shape's candidates share does not change their order.
         shared = (np.bincount(owner, error) / np.bincount(owner))[owner]
-        return np.concatenate([error - 0.7 * shared, 0.05 * (logs - start)])
+        return np.concatenate([(error - 0.8 * shared) * weights, 0.05 * (logs - start)])
 
     logs = least_squares(errors, start, loss="soft_l1", f_scale=0.05).x
     return Costs(*(float(f"{cost:.3g}") for cost in np.exp(logs)))
@@ -101,11 +108,14 @@ def score(name: str, shapes: list[Timed], costs: Costs) -> None:
     for count in (1, TRIED):
         shares = []
         for shape in shapes:
-            order = np.argsort([cycles(load, costs) for load in shape.loads])
-            shares.append(min(shape.cycles) / min(shape.cycles[i] for i in order[:count]))
+            timed = dict(zip(shape.gemms, shape.cycles, strict=True))
+            predicted = (cycles(load, costs) for load in shape.loads)
+            ranking = sorted(zip(predicted, shape.gemms, strict=True))
+            picked = pick(ranking, count, fewest_cycles(shape.product, shape.chip))
+            shares.append(min(shape.cycles) / min(timed[gemm] for gemm in picked))
         print(
             f"{name}, {len(shapes)} shapes: the best of the model's first {count} reaches "
-            f"{statistics.fmean(shares):.1%} of the best timed, at worst {min(shares):.1%}"
+            f"{statistics.fmean(shares):.2%} of the best timed, at worst {min(shares):.1%}"
         )
 
 

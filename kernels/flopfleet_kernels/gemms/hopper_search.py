@@ -4,7 +4,14 @@ import math
 from collections.abc import Iterator
 
 from flopfleet_kernels.gemms.hopper import HopperGemm
-from flopfleet_kernels.gemms.hopper_model import CLOCK_HZ, Costs, count_load, cycles, fits_in_cache
+from flopfleet_kernels.gemms.hopper_load import (
+    CLOCK_HZ,
+    GPC_SMS,
+    count_load,
+    fewest_cycles,
+    uncached_share,
+)
+from flopfleet_kernels.gemms.hopper_model import Costs, cycles
 from flopfleet_kernels.gemms.product import Chip, Product, ceil_div
 from flopfleet_kernels.gemms.schedule import Schedule
 
@@ -18,8 +25,8 @@ _CLUSTERS = ((1, 1), (2, 1), (1, 2), (2, 2), (4, 1), (1, 4), (4, 2), (2, 4), (1,
 _LOOSE = ((64, 16, 3), (64, 32, 3), (64, 64, 3), (64, 96, 3), (64, 128, 2), (128, 64, 2))
 # Few, which leaves the threads' loads most of L1.
 _LOOSE_STAGES = 4
-# Consecutive blocks go to the SMs of one GPC.
-_GPC_SMS = 16
+# For each likeness to one already picked, as a share of the time that is not arithmetic.
+_HANDICAP = 0.07
 # One launch of all the candidates together may take so long.
 _RACE_S = 0.05
 # Above this, a launch's set-up is too small a part to be worth trying both ways.
@@ -29,8 +36,27 @@ _EAGER_BELOW_S = 200e-6
 def shortlist(product: Product, chip: Chip) -> list[HopperGemm]:
     ranking = rank(product, chip, Costs())
     seconds = ranking[0][0] / CLOCK_HZ
-    best = [gemm for _, gemm in ranking[: min(TRIED, math.ceil(_RACE_S / seconds))]]
+    best = pick(ranking, min(TRIED, math.ceil(_RACE_S / seconds)), fewest_cycles(product, chip))
     return best + [gemm._replace(eager=True) for gemm in best if seconds < _EAGER_BELOW_S]
+
+
+def pick(ranking: list[tuple[float, HopperGemm]], count: int, floor: float) -> list[HopperGemm]:
+    """The best, but not all of one kind: the model tends to err alike for those that are alike."""
+    picked: list[HopperGemm] = []
+
+    def handicapped(entry: tuple[float, HopperGemm]) -> float:
+        cost, gemm = entry
+        likeness = sum(
+            (gemm.cluster == other.cluster)
+            + ((gemm.tile_m, gemm.tile_n) == (other.tile_m, other.tile_n))
+            + (gemm.most_splits > 1 and other.most_splits > 1) / 2
+            for other in picked
+        )
+        return cost + _HANDICAP * likeness * max(cost - floor, 0)
+
+    for _ in range(min(count, len(ranking))):
+        picked.append(min((each for each in ranking if each[1] not in picked), key=handicapped)[1])
+    return picked
 
 
 def rank(product: Product, chip: Chip, costs: Costs) -> list[tuple[float, HopperGemm]]:
@@ -78,8 +104,9 @@ def _schedules(gemm: HopperGemm, product: Product, chip: Chip) -> Iterator[Hoppe
     finest = Schedule.of(gemm._replace(most_splits=chip.sm_count), product, chip)
     # The tiles that run together share most when they form a square: those of a GPC in their
     # requests to L2, and those of a wave in what L2 must fetch.
-    is_cached = fits_in_cache(product, chip) or finest.rows * finest.columns <= finest.clusters
-    together = _GPC_SMS / gemm.cluster if is_cached else finest.clusters
+    is_one_wave = finest.rows * finest.columns <= finest.clusters
+    is_cached = is_one_wave or not uncached_share(product.a.bytes + product.b.bytes, chip)
+    together = GPC_SMS / gemm.cluster if is_cached else finest.clusters
     height = math.sqrt(together * gemm.tile_n * gemm.cluster_n / (gemm.tile_m * gemm.cluster_m))
     if is_cached:
         band = 2 ** max(0, int(math.log2(height)))

@@ -27,10 +27,11 @@ class Buffers:
         self._stride = round_up(bytes_each, _ALIGNMENT)
         # The second guard band begins right after the last element.
         self._size = self._stride * (copies - 1) + bytes_each
-        self._memory = cupy.cuda.alloc(self._stride * copies + 2 * guard_bytes)
+        around = self._stride * copies + 2 * guard_bytes
+        self._memory = cupy.cuda.alloc(around)
         self._first = self._memory + guard_bytes
-        if guard_bytes:
-            self._memory.memset_async(POISON_BYTE, self._size + 2 * guard_bytes, gpu.stream)
+        # Even without guard bands: a wide load may take in the padding after the last element.
+        self._memory.memset_async(POISON_BYTE, around, gpu.stream)
 
     def address(self, index: int) -> int:
         return int(self._first.ptr) + index * self._stride
