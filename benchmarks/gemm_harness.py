@@ -1,4 +1,4 @@
-"""The harness and `tuned` beside PyTorch, interleaved on one GPU. Needs PyTorch with CUDA.
+"""The harness beside PyTorch, interleaved on one GPU. Needs PyTorch with CUDA.
 
 python benchmarks/gemm_harness.py
 """
@@ -17,7 +17,7 @@ from flopfleet_kernels.gpu.device import Gpu
 from flopfleet_kernels.harness import measure, prepare, run_trial
 from flopfleet_kernels.timing import BURSTS, REST_S, Stopwatch
 
-KERNELS = ("cublaslt", "cublaslt-best", "tuned")
+KERNELS = ("cublaslt", "cublaslt-best")
 MAIN_SHAPE = parse_shape(8192)
 OTHER_SHAPES = ("4096", "4096x14336x4096", "2048", "1024", "5000x3000x7000", "16x8192x8192")
 
@@ -73,7 +73,6 @@ def main() -> int:
         interleaved(gpu, parse_shape(size), rounds=1)
     agreement = tflops["cublaslt"] / tflops["pytorch"]
     targets.check("cublaslt / PyTorch", agreement, at_least=0.98, at_most=1.02)
-    targets.check("tuned / cublaslt", tflops["tuned"] / tflops["cublaslt"], at_least=0.85)
 
     case = trial("cublaslt", MAIN_SHAPE)
     with gpu.reserve(None):

@@ -5,14 +5,14 @@ import random
 
 from flopfleet.shapes import Shape
 
-_SMALLEST, _LARGEST = 16, 16384
+_LARGEST = 16384
 _MOST_OPERATIONS = 3e11
 
 
-def draw_shape(rng: random.Random, multiple: int) -> Shape:
+def draw_shape(rng: random.Random, multiple: int, smallest: Shape) -> Shape:
     """Log-uniform sides. With a multiple of 1, the shape is ragged in bf16's layout nt."""
     while True:
-        sides = (2 ** rng.uniform(math.log2(_SMALLEST), math.log2(_LARGEST)) for _ in range(3))
+        sides = (low * (_LARGEST / low) ** rng.random() for low in vars(smallest).values())
         shape = Shape(*(math.ceil(side / multiple) * multiple for side in sides))
         if shape.operations <= _MOST_OPERATIONS and (multiple > 1 or shape.n % 8 or shape.k % 8):
             return shape

@@ -9,12 +9,15 @@ from pathlib import Path
 
 from flopfleet.results import Result, ResultFile
 from flopfleet.vocabulary import DType, Provenance, Status
+from flopfleet_kernels.gemms.ladder import STEPS
 
 COMMANDS = (
     f"--dtype {','.join(DType)} --kernel cublaslt --mode burst"
     " --size 512 --size 1024 --size 2048 --size 4096 --size 8192 --size 10240",
     "--dtype bf16 --kernel cublaslt-best,tuned --mode burst"
     " --size 1024 --size 2048 --size 4096 --size 8192",
+    "--dtype fp8,int8 --kernel cublaslt-best,tuned --mode burst --size 8192",
+    f"--set gemm-ladder --kernel {','.join(STEPS)}",
     "--dtype bf16 --mode burst --size 4096x14336x4096 --size 16x8192x8192",
     "--dtype bf16 --kernel cublaslt --mode burst --size 8192 --data uniform,ints,zeros",
     "--dtype bf16 --kernel cublaslt --mode burst --size 256 --size 4095 --size 4100 --size 4104"

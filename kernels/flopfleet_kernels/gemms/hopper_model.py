@@ -8,40 +8,40 @@ from flopfleet_kernels.gemms.hopper_load import Load
 class Costs(NamedTuple):
     """In cycles, or as factors. Fitted by benchmarks/gemm_model.py."""
 
-    launch: float = 2440
-    cluster_doubling: float = 67.7
+    launch: float = 2400
+    cluster_doubling: float = 64.4
     # For each step, and for each line that it loads:
-    mma: float = 0.945
-    step: float = 0.832
-    received: float = 0.192
-    requested: float = 1.1
+    mma: float = 0.921
+    step: float = 0.448
+    received: float = 0.252
+    requested: float = 1.03
     from_l2: float = 2.88
-    merging: float = 0.55
-    straddling: float = 0.344
-    overhanging: float = 2.09
-    loosely_received: float = 7.35
+    merging: float = 0.421
+    straddling: float = 0.31
+    overhanging: float = 2.13
+    loosely_received: float = 7.07
     # From a request to its stage's release:
-    latency: float = 552
-    multicast_latency: float = 1300
-    loose_latency: float = 1920
+    latency: float = 482
+    multicast_latency: float = 1340
+    loose_latency: float = 1730
     # For each tile, and for each line that it stores:
-    tile: float = 786
-    stored: float = 6.76
-    stored_astride: float = 0.0188
-    stored_in_part_sectors: float = 3.63
-    stored_loosely: float = 2.13
-    exposed_store: float = 0.569
+    tile: float = 765
+    stored: float = 6.78
+    stored_astride: float = 0.0134
+    stored_in_part_sectors: float = 3.62
+    stored_loosely: float = 1.94
+    exposed_store: float = 0.629
     # For a split K:
     adding: float = 2410
-    part: float = 18.2
-    partial: float = 3.39
-    crowded_partial: float = 10.1
+    part: float = 19.9
+    partial: float = 3.18
+    crowded_partial: float = 9.25
     # For the memory:
-    reading: float = 1.12
-    writing: float = 0.897
-    repacking_launch: float = 2370
-    repacking: float = 1.29
-    uncached_repacking: float = 0.889
+    reading: float = 1.13
+    writing: float = 1.09
+    repacking_launch: float = 2180
+    repacking: float = 1.37
+    uncached_repacking: float = 0.788
 
 
 def cycles(load: Load, costs: Costs) -> float:

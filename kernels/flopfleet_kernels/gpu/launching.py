@@ -9,7 +9,7 @@ from cuda.bindings import driver
 from flopfleet_kernels.gpu.device import Gpu
 from flopfleet_kernels.gpu.driver import attribute, checked, launch_config
 
-_FIRST_OVERLAP = 90
+FIRST_OVERLAP = 90
 
 
 class Call:
@@ -31,7 +31,7 @@ class Call:
         self._arguments = [np.array(argument) for argument in arguments]
         self._addresses = np.array([each.ctypes.data for each in self._arguments], np.uint64)
         self._config = launch_config(kernel, gpu.stream, grid, threads, shared_bytes)
-        if overlaps and gpu.capability >= _FIRST_OVERLAP:
+        if overlaps and gpu.capability >= FIRST_OVERLAP:
             early = attribute("PROGRAMMATIC_STREAM_SERIALIZATION")
             early.value.programmaticStreamSerializationAllowed = 1
             self._config.attrs, self._config.numAttrs = [early], 1
