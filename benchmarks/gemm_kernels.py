@@ -29,8 +29,8 @@ ALIGNED = (
 )
 RAGGED = ("4100", "4095", "4096x50257x768")
 RANDOM_SHAPES = 20
-# Most smaller ones would time only the launch.
-SMALLEST = Shape(16, 256, 256)
+# Less would time only the launch.
+FEWEST_OPERATIONS = 2e8
 SHORT = ("2048", "1024", "128x7168x2048")
 ROUNDS = 3
 # Padded as users are told to: to rows of whole cache lines.
@@ -48,24 +48,18 @@ def enter(gpu: Gpu, kernel: str, shape: Shape, case: dict[str, str]) -> Entrant:
     if wrong := workload.verify().wrong_elements:
         sys.exit(f"{trial.title} has {wrong} wrong elements")
     workload.fill()
-    form = "{tile_m}x{tile_n}, cluster {cluster_m}x{cluster_n}, split {most_splits}, rank {rank}"
-    config = form.format_map({"rank": 1, **workload.config}) if kernel == "tuned" else ""
+    config = " ".join(f"{name}={value}" for name, value in workload.config.items() if value)
     return Entrant(Stopwatch(gpu, workload.launch, workload.buffer_sets), config)
 
 
 def interleave(entrants: list[Entrant], mode: Mode) -> list[Timing]:
-    """The median round of each."""
-    rounds = [
-        [
-            each.watch.bursts(1) if mode is Mode.BURST else each.watch.sustained()
-            for each in entrants
-        ]
-        for _ in range(ROUNDS)
-    ]
-    return [
-        sorted(timings, key=lambda timing: timing.launch_s)[ROUNDS // 2]
-        for timings in zip(*rounds, strict=True)
-    ]
+    """The median round of each. The order turns round, so that none always follows another."""
+    timings: dict[Entrant, list[Timing]] = {entrant: [] for entrant in entrants}
+    for index in range(ROUNDS):
+        for entrant in reversed(entrants) if index % 2 else entrants:
+            watch = entrant.watch
+            timings[entrant].append(watch.bursts(1) if mode is Mode.BURST else watch.sustained())
+    return [sorted(each, key=lambda t: t.launch_s)[ROUNDS // 2] for each in timings.values()]
 
 
 def ratio(gpu: Gpu, shape: Shape, *, padded: bool = False, **changes: str) -> float:
@@ -94,7 +88,7 @@ def main(seed: int) -> int:
     ratios += [(f"aligned {size}", ratio(gpu, parse_shape(size)), 0.95) for size in ALIGNED]
     ratios += [(f"ragged {s}", ratio(gpu, parse_shape(s), padded=True), 2.5) for s in RAGGED]
     for kind, multiple in (("aligned", 8), ("ragged", 1)):
-        shapes = [draw_shape(rng, multiple, SMALLEST) for _ in range(RANDOM_SHAPES // 2)]
+        shapes = [draw_shape(rng, multiple, FEWEST_OPERATIONS) for _ in range(RANDOM_SHAPES // 2)]
         drawn = [(f"random {kind} {shape}", ratio(gpu, shape), 0.85) for shape in shapes]
         print(f"geometric mean {statistics.geometric_mean(value for _, value, _ in drawn):.3f}")
         ratios += drawn

@@ -43,7 +43,7 @@ def draw_trials(seed: int, count: int) -> Iterator[Trial]:
     for _ in range(count):
         dtype, layout = rng.choice(KINDS)
         multiple = rng.choice((1, 1, 8, 8, 64) if dtype == "bf16" else (16, 128))
-        shape = draw_shape(rng, multiple, Shape(16, 16, 16))
+        shape = draw_shape(rng, multiple)
         if rng.random() < 0.4:
             shape = Shape(*(rng.randrange(256, 6000) // multiple * multiple for _ in range(3)))
         yield Trial(kernel_set="gemm", kernel="tuned", dtype=dtype, layout=layout, **vars(shape))

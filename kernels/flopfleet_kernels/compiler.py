@@ -36,8 +36,8 @@ def read_source(name: str) -> str:
     return paste(name)
 
 
-def source_version(*names: str) -> str:
-    return hashlib.sha256("".join(map(read_source, names)).encode()).hexdigest()[:12]
+def source_version(*names: str, settings: str = "") -> str:
+    return hashlib.sha256(("".join(map(read_source, names)) + settings).encode()).hexdigest()[:12]
 
 
 def compile_cubins(builds: Iterable[Build], arch: str) -> list[Path]:

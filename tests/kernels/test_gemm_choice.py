@@ -8,7 +8,7 @@ from flopfleet.roofline import GEMM_FORMATS
 from flopfleet.shapes import MAX_DIMENSION, Shape, parse_shape
 from flopfleet.vocabulary import DType, Layout
 from flopfleet_kernels.gemms import hopper
-from flopfleet_kernels.gemms.choice import objection, shortlist
+from flopfleet_kernels.gemms.choice import describe, objection, shortlist
 from flopfleet_kernels.gemms.coverage import variants
 from flopfleet_kernels.gemms.hopper import HopperGemm
 from flopfleet_kernels.gemms.ladder import STEPS
@@ -73,6 +73,13 @@ def test_the_choice_follows_the_work():
 def test_a_large_product_fills_whatever_sms_there_are(sm_count):
     gemm, plan = first("6144", sm_count)
     assert plan.clusters * gemm.cluster == sm_count
+
+
+def test_a_config_says_what_runs():
+    gemm = HopperGemm(256, 200, 2, most_splits=64)
+    config = describe(gemm, product("512x4095x4095"), chip())
+    expected = {"stages": 3, "splits": 3, "tma_stores": 0, "held_chunks": 0, "repacked": 1}
+    assert config.items() >= expected.items()
 
 
 def test_a_long_launch_is_not_raced():

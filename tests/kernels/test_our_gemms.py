@@ -12,7 +12,7 @@ import pytest
 
 from flopfleet.jobs import Benchmark
 from flopfleet.shapes import Shape
-from flopfleet.vocabulary import DeviceKind, Status
+from flopfleet.vocabulary import Cache, DeviceKind, Status
 from flopfleet_kernels import compiler
 from flopfleet_kernels.gemms import portable
 from flopfleet_kernels.gemms.choice import shortlist
@@ -29,6 +29,21 @@ def plan(kernel_set, **fields):
 
 def failures(results):
     return [f"{r.title} {r.layout}: {r.detail}" for r in results if r.status.is_failure]
+
+
+@pytest.fixture
+def plant(hopper, tmp_path, monkeypatch):
+    """Changes a copy of the sources, and gives a GPU that has loaded none of the old ones."""
+
+    def change(file, right, wrong):
+        sources = Path(shutil.copytree(compiler.SOURCES, tmp_path / "cuda"))
+        text = (sources / file).read_text()
+        assert text.count(right) == 1
+        (sources / file).write_text(text.replace(right, wrong))
+        monkeypatch.setattr(compiler, "SOURCES", sources)
+        return type(hopper)()
+
+    return change
 
 
 @pytest.mark.timeout(900)
@@ -66,17 +81,10 @@ def test_gemm_verify_passes(hopper, sm_count):
     ],
     ids=["stray write", "remainder", "beta"],
 )  # fmt: skip
-def test_gemm_verify_fails_a_planted_bug(
-    hopper, tmp_path, monkeypatch, kernel, file, right, wrong, finding
-):
+def test_gemm_verify_fails_a_planted_bug(hopper, plant, kernel, file, right, wrong, finding):
     (trial,) = plan("gemm-verify", kernel=kernel, dtype="bf16", layout="nt", size="257x515x129")
     assert run_trial(trial, hopper).status is Status.OK
-    sources = Path(shutil.copytree(compiler.SOURCES, tmp_path / "cuda"))
-    text = (sources / file).read_text()
-    assert text.count(right) == 1
-    (sources / file).write_text(text.replace(right, wrong))
-    monkeypatch.setattr(compiler, "SOURCES", sources)
-    result = run_trial(trial, type(hopper)())
+    result = run_trial(trial, plant(file, right, wrong))
     assert (result.status, result.value) == (Status.WRONG, None)
     assert re.search(finding, result.detail), result.detail
 
@@ -132,39 +140,50 @@ def test_tuned_is_right_at_the_extremes(gpu, dtype, size):
         assert prepare(trial, gpu).verify().wrong_elements == 0
 
 
-def test_overlapping_launches_each_see_what_the_last_one_wrote(hopper):
-    """With a beta of 1, each launch adds to C. One that began too soon would lose some."""
+@pytest.mark.parametrize("is_planted", [False, True], ids=["as it is", "without the wait"])
+def test_overlapping_launches_wait_for_each_other(hopper, plant, is_planted):
+    """Two products take turns through the same scratch, and one of them adds up in its C."""
     import cupy
 
-    from flopfleet_kernels.gpu import conformance
     from flopfleet_kernels.gpu.arguments import Scaling
+    from flopfleet_kernels.gpu.conformance import guarded_operands
     from flopfleet_kernels.gpu.ours import launcher
 
-    for size in ("64x64x64", "130x70x1001", "1024x1024x256"):
+    gpu = plant("overlap.cuh", "griddepcontrol.wait;", "") if is_planted else hopper
+    wrong = []
+    for size in ("130x70x1001", "300x500x4001", "1024x1024x256"):
         (trial,) = plan("gemm-verify", kernel="check-tuned", dtype="int8", layout="nt", size=size)
-        with hopper.reserve(None):
-            operands = conformance.guarded_operands(trial, hopper)
-            for gemm in shortlist(operands.product, hopper.chip):
-                first, add = (launcher(gemm, operands, Scaling(1, beta)) for beta in (0, 1))
-                hopper.record(lambda: [step(0) for step in (first, *[add] * 49)])()  # noqa: B023
+        with gpu.reserve(None):
+            operands = guarded_operands(trial.model_copy(update={"cache": Cache.COLD}), gpu)
+            gemms = shortlist(operands.product, gpu.chip)
+            gpu.load(gemm.build(operands.product) for gemm in gemms)
+            for gemm in gemms:
+                write, add = (launcher(gemm, operands, Scaling(1, beta)) for beta in (0, 1))
+                turns = [(write, 0), *[(write, 1), (add, 0)] * 49]
+                replay = gpu.record(lambda turns=turns: [step(index) for step, index in turns])
+                replay()
                 totals = cupy.zeros(3)
                 operands.compare(totals, Scaling(50, 0), operands.c, exactly=True)
-                assert totals.get()[0] == 0, (size, gemm)
+                wrong += [(size, gemm)] * bool(totals.get()[0])
+    assert bool(wrong) == is_planted, wrong
 
 
 def test_the_ladder_and_the_tiles_run(hopper):
     trials = plan("gemm-ladder", size=520) + plan("gemm-tiles", size=520, dtype="int8", layout="nn")
     results = [run_trial(trial, hopper) for trial in trials]
     assert [result.status for result in results] == [Status.OK] * 26, failures(results)
+    assert results[-1].config["repacked"] == 1
     assert results[-1].config.items() >= {"tile_m": 256, "tile_n": 128, "warp_side": 64}.items()
 
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs the CUDA toolkit")
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
+@pytest.mark.parametrize("tool", ["memcheck", "initcheck", "racecheck", "synccheck"])
 def test_compute_sanitizer_finds_nothing(hopper, tool):
     script = Path(__file__).with_name("sanitized.py")
-    command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", sys.executable, script]
+    command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
+    # The reference kernel is all shared memory, and would take racecheck minutes.
+    command += ["--kernel-name", "regex=^gemm"] * (tool == "racecheck") + [sys.executable, script]
     cases = [
         *(("check-wgmma", *kind) for kind in (("bf16", "nt"), ("fp16", "tn"), ("int8", "nt"))),
         ("check-mma-sync", "int8", "tn"),

@@ -72,7 +72,8 @@ __device__ inline void multiply(Sums &sums, const Maps &maps, const Work &work, 
 }
 
 __device__ inline void consume(const Maps &maps, const Product &product, Work work, int warp) {
-  Sums sums;
+  // Set, though the first wgmma overwrites them: otherwise NVRTC 12.8 serialises every wgmma.
+  Sums sums = {};
   Stage stage;
   Outbox outbox{product, work.plan, maps.c, warp};
   if (warp == 3 && work.plan.tma_stores && is_elected()) prefetch(maps.c);

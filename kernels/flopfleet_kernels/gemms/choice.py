@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from flopfleet_kernels.build import Build
 from flopfleet_kernels.gemms import hopper, hopper_search, portable
 from flopfleet_kernels.gemms.product import TENSOR_DTYPES, Chip, Product
+from flopfleet_kernels.gemms.schedule import Schedule
 from flopfleet_kernels.gemms.simple import SimpleGemm
 from flopfleet_kernels.workload import UnsupportedError
 
@@ -39,6 +40,30 @@ def build_of(gemm: Gemm, product: Product, capability: int) -> Build:
     if isinstance(gemm, portable.PortableGemm):
         return gemm.build(product, capability)
     return gemm.build(product)
+
+
+def describe(gemm: Gemm, product: Product, chip: Chip) -> dict[str, int | str]:
+    """What runs, which is not always what the settings allow."""
+    if isinstance(gemm, SimpleGemm):
+        return {}
+    is_ragged = product.a.is_ragged or product.b.is_ragged
+    config = {"tile_m": gemm.tile_m, "tile_n": gemm.tile_n}
+    if isinstance(gemm, portable.PortableGemm):
+        config["warp_side"] = gemm.warp_side
+    else:
+        config |= {
+            "cluster_m": gemm.cluster_m,
+            "cluster_n": gemm.cluster_n,
+            "stages": gemm.stages(product),
+            "splits": Schedule.of(gemm, product, chip).splits,
+            "band": gemm.band,
+            "tma_loads": gemm.tma_loads,
+            "tma_stores": gemm.stores_with_tma(product),
+            "held_chunks": gemm.held_chunks(product),
+            "eager": gemm.eager,
+        }
+    config["repacked"] = is_ragged and gemm.needs_alignment
+    return {name: int(value) for name, value in config.items()}
 
 
 def _against_wgmma(product: Product, capability: int) -> str | None:

@@ -10,7 +10,7 @@ from flopfleet_kernels.gemms.hopper import HopperGemm
 from flopfleet_kernels.gemms.ladder import STEPS
 from flopfleet_kernels.gemms.product import Chip, Product
 
-# Every height and cluster, both loaders, and widths below a chunk, between chunks and of several.
+# Every height and size of cluster, both loaders, and widths of whole and part chunks.
 _HOPPER = (
     HopperGemm(128, 256, 2, cluster_m=2),
     HopperGemm(128, 208, 2, cluster_n=2),
@@ -21,6 +21,7 @@ _HOPPER = (
     HopperGemm(64, 128, 1, cluster_m=4, cluster_n=2, eager=True),
     HopperGemm(128, 72, 2, cluster_n=4),
     HopperGemm(64, 48, 1, producers=3, most_stages=4, tma_loads=False, overlap_stores=False),
+    HopperGemm(128, 64, 1, producers=2, most_stages=4, tma_loads=False, overlap_stores=False),
 )
 _SPLITS = (1, 3, 1024)
 

@@ -23,6 +23,7 @@ _SM_REGISTERS = 65536
 _PRODUCER_REGISTERS = 40
 # For a consumer's addresses and counters.
 _WORKING_REGISTERS = 32
+# What ptxas wants for a wgmma besides its sums.
 _MMA_REGISTERS = 26
 
 
@@ -48,6 +49,8 @@ class HopperGemm(NamedTuple):
     # Each kernel lets the next one set up as soon as there is room. That saves part of a launch,
     # but scatters neighbouring tiles over the chip, whose reads of L2 then merge less often.
     eager: bool = False
+    # Its set-up overlaps the end of the kernel before it.
+    overlap_launches: bool = True
 
     @property
     def threads(self) -> int:
@@ -156,6 +159,6 @@ class HopperGemm(NamedTuple):
         return buffers * self.consumers * 4 * _CHUNK_BYTES
 
     def _output_buffers(self, product: Product) -> int:
-        # Otherwise the room is worth more to other blocks, or as L1 for the threads' loads.
         room = (SHARED_BYTES - self._ring_bytes(product)) // self._output_bytes(1)
+        # Threads that load need the room as L1, and a block with no producer needs neighbours.
         return min(room, 4 if self.producers and self.tma_loads else 1)

@@ -114,7 +114,7 @@ def fewest_cycles(product: Product, chip: Chip) -> float:
 
 def uncached_share(size: float, chip: Chip) -> float:
     """Of so many bytes, how much L2 has lost when they are next wanted."""
-    return min(max(size / (chip.cache_bytes * _USEFUL_CACHE) - 1, 0), 1)
+    return min(max(size / max(chip.cache_bytes * _USEFUL_CACHE, 1) - 1, 0), 1)
 
 
 def _count_lines(gemm: HopperGemm, product: Product, schedule: Schedule) -> Lines:

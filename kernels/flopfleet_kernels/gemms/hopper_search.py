@@ -21,10 +21,19 @@ TRIED = 8
 _CONSUMERS = {64: 1, 128: 2, 192: 3, 256: 2}
 _WIDTHS = range(16, 257, 8)
 _CLUSTERS = ((1, 1), (2, 1), (1, 2), (2, 2), (4, 1), (1, 4), (4, 2), (2, 4), (1, 8))
-# Tiles with as many producers as their pieces leave registers for.
-_LOOSE = ((64, 16, 3), (64, 32, 3), (64, 64, 3), (64, 96, 3), (64, 128, 2), (128, 64, 2))
-# Few, which leaves the threads' loads most of L1.
-_LOOSE_STAGES = 4
+# As many producers as their pieces leave registers for, and few stages, which leaves them more L1.
+_LOOSE = tuple(
+    HopperGemm(
+        m,
+        n,
+        consumers=1,
+        producers=3 if m + n <= 160 else 2,
+        most_stages=4,
+        tma_loads=False,
+        overlap_stores=False,
+    )
+    for m, n in ((64, 16), (64, 32), (64, 64), (64, 96), (64, 128), (128, 64))
+)
 # For each likeness to one already picked, as a share of the time that is not arithmetic.
 _HANDICAP = 0.07
 # One launch of all the candidates together may take so long.
@@ -87,17 +96,7 @@ def _builds(product: Product, chip: Chip) -> Iterator[HopperGemm]:
                     fewest_columns = columns
                     yield gemm
     if product.a.is_ragged or product.b.is_ragged:
-        for tile_m, tile_n, producers in _LOOSE:
-            if tile_n < n + min(tile_n, 64):
-                yield HopperGemm(
-                    tile_m,
-                    tile_n,
-                    1,
-                    producers,
-                    _LOOSE_STAGES,
-                    tma_loads=False,
-                    overlap_stores=False,
-                )
+        yield from (gemm for gemm in _LOOSE if gemm.tile_n < n + min(gemm.tile_n, 64))
 
 
 def _schedules(gemm: HopperGemm, product: Product, chip: Chip) -> Iterator[HopperGemm]:

@@ -1,4 +1,4 @@
-"""The steps of gemm-ladder. Each keeps what the step before it had, and adds one idea."""
+"""The steps of gemm-ladder. Each has one new idea, and the Hopper steps add theirs up."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ class Step(NamedTuple):
 
 _WGMMA = HopperGemm(
     64, 64, consumers=1, producers=0, most_stages=1,
-    persistent=False, band=1, tma_stores=False, overlap_stores=False,
+    persistent=False, band=1, tma_stores=False, overlap_stores=False, overlap_launches=False,
 )  # fmt: skip
 _LARGE = _WGMMA._replace(tile_m=128, tile_n=128)
 _SPECIALISED = _LARGE._replace(producers=1, most_stages=4)
@@ -34,10 +34,12 @@ STEPS = {
         SimpleGemm("shared_tiles", 100),
     ),
     "mma-sync": Step(
-        "Warps multiply on the tensor cores with mma.sync", PortableGemm(64, 64, warp_side=32)
+        "Warps multiply on the tensor cores with mma.sync, fed by a ring of 64 x 64 tiles",
+        PortableGemm(64, 64, warp_side=32),
     ),
     "wgmma-tma": Step(
-        "The copy engine (TMA) loads the tiles, and wgmma reads them from shared memory", _WGMMA
+        "The copy engine (TMA) loads one tile at a time, and wgmma reads it from shared memory",
+        _WGMMA,
     ),
     "large-tiles": Step("Tiles of 128 x 128 load half as many bytes for each operation", _LARGE),
     "warp-specialised": Step(

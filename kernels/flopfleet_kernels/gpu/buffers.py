@@ -1,6 +1,7 @@
 """Operands in GPU memory."""
 
 import secrets
+from weakref import WeakSet
 
 import cupy
 import numpy as np
@@ -63,3 +64,16 @@ class Buffers:
         kernel = self._gpu.kernel(Build.of("inputs.cu", ELEMENT=element), name)
         grid = (self._gpu.sm_count * _BLOCKS_PER_SM,)
         kernel(grid, (_THREADS,), (np.uint64(self.address(0)), *arguments))
+
+
+class Scratch:
+    """Gives kernels their working memory, and knows what is still in use, for checks."""
+
+    def __init__(self, gpu: Gpu, guard_bytes: int) -> None:
+        self._gpu, self._guard_bytes = gpu, guard_bytes
+        self.in_use: WeakSet[Buffers] = WeakSet()
+
+    def take(self, size: int) -> Buffers:
+        buffers = Buffers(self._gpu, size, 1, self._guard_bytes)
+        self.in_use.add(buffers)
+        return buffers

@@ -9,7 +9,6 @@ import numpy as np
 
 from flopfleet.results import Trial
 from flopfleet.vocabulary import Data, DType
-from flopfleet_kernels.compiler import source_version
 from flopfleet_kernels.gemms.choice import build_of, objection
 from flopfleet_kernels.gemms.coverage import variants
 from flopfleet_kernels.gemms.product import Product
@@ -18,7 +17,7 @@ from flopfleet_kernels.gpu.buffers import Buffers
 from flopfleet_kernels.gpu.cublaslt import CANDIDATES, Matmul
 from flopfleet_kernels.gpu.device import Gpu
 from flopfleet_kernels.gpu.gemm import GemmOperands
-from flopfleet_kernels.gpu.ours import launcher
+from flopfleet_kernels.gpu.ours import launcher, version_of
 from flopfleet_kernels.workload import Findings, Launch, UnsupportedError
 
 SCALINGS = (PLAIN, Scaling(2, -3))
@@ -53,7 +52,7 @@ def check(trial: Trial, gpu: Gpu) -> Findings:
         for own in [operands[variant.product]]
         for scaling in SCALINGS
     ]
-    return examine(subjects, source_version(*sorted({build.source for build in builds})))
+    return examine(subjects, version_of(builds))
 
 
 def check_cublaslt(trial: Trial, gpu: Gpu) -> Findings:
@@ -83,12 +82,16 @@ def examine(subjects: Sequence[Subject], version: str) -> Findings:
     # The three totals of the reference kernel, then the guard bytes that changed.
     totals = cupy.zeros((len(subjects), 4), np.float64)
     for (_, operands, scaling, prepare), own_totals in zip(subjects, totals, strict=True):
-        operands.c.poison()
+        launch = prepare()
+        scratch = list(operands.scratch.in_use)
+        # Or what an earlier subject left there would do for this one.
+        for buffers in (operands.c, *scratch):
+            buffers.poison()
         if scaling.beta:
             operands.c.copy_from(old_c[operands])
-        prepare()(0)
+        launch(0)
         operands.compare(own_totals, scaling=scaling, old_c=old_c[operands], exactly=True)
-        for buffers in (operands.a, operands.b, operands.c):
+        for buffers in (operands.a, operands.b, operands.c, *scratch):
             buffers.audit_guards(own_totals[3:])
     failures = [
         f"{name}, alpha {scaling.alpha}, beta {scaling.beta}: {' and '.join(faults)}"

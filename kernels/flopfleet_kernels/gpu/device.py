@@ -1,6 +1,5 @@
 """A GPU as the harness sees it: a stream, compiled kernels, and windows timed on the device."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,6 +19,8 @@ from flopfleet_kernels.workload import UnsupportedError, Window
 
 # Long enough for a host that has just woken up to queue a window.
 _HOLD_NS = 1_000_000
+# Only for choosing a kernel, where a Hopper GPU does not tell its pin rate.
+_USUAL_GBS = 3000
 
 
 def real_clock_mhz(before: NDArray[np.int64], after: NDArray[np.int64]) -> float | None:
@@ -54,7 +55,7 @@ class Gpu:
     @property
     def chip(self) -> Chip:
         card = self.fingerprint
-        cache_bytes, rate = (card.cache_mib or 0) * 2**20, (card.pin_rate_gbs or math.inf) * 1e9
+        cache_bytes, rate = (card.cache_mib or 0) * 2**20, (card.pin_rate_gbs or _USUAL_GBS) * 1e9
         clusters = {1: self.sm_count}
         if self.capability == hopper.CAPABILITY:
             # Any kernel will do, if its shared memory keeps it alone on its SM.

@@ -13,7 +13,7 @@ from flopfleet.vocabulary import Data, DType
 from flopfleet_kernels.build import Build
 from flopfleet_kernels.gemms.product import Product
 from flopfleet_kernels.gpu.arguments import PLAIN, Arguments, Placed, Scaling
-from flopfleet_kernels.gpu.buffers import Buffers
+from flopfleet_kernels.gpu.buffers import Buffers, Scratch
 from flopfleet_kernels.gpu.device import Gpu
 from flopfleet_kernels.gpu.repack import Repacker
 from flopfleet_kernels.timing import BURST_S, Stopwatch
@@ -34,8 +34,6 @@ _CHECK_TILE = 64
 _CHECK_THREADS = 256
 _FINALISTS = 3
 _FINAL_BURSTS = 3
-# Recording thousands of launches for each candidate would take longer than all else.
-_MOST_RACED_SETS = 256
 
 
 class GemmOperands:
@@ -63,7 +61,8 @@ class GemmOperands:
         self.a, self.b, self.c = (
             Buffers(gpu, matrix.bytes, self.sets, guard_bytes) for matrix in self._matrices
         )
-        self.repacker = Repacker(gpu, self.arguments(0, PLAIN))
+        self.scratch = Scratch(gpu, guard_bytes)
+        self.repacker = Repacker(gpu, self.scratch, self.arguments(0, PLAIN))
 
     def arguments(self, index: int, scaling: Scaling) -> Arguments:
         a, b, c = (
@@ -81,8 +80,7 @@ class GemmOperands:
         if len(launches) == 1:
             return 0
         self.fill(self.trial.data)
-        sets = min(self.sets, _MOST_RACED_SETS)
-        watches = [Stopwatch(self.gpu, launch, sets, burst_s) for launch in launches]
+        watches = [Stopwatch(self.gpu, launch, self.sets, burst_s) for launch in launches]
         ranks = sorted(range(len(watches)), key=lambda rank: watches[rank].bursts(1).launch_s)
         return min(
             ranks[:_FINALISTS], key=lambda rank: watches[rank].bursts(_FINAL_BURSTS).launch_s

@@ -2,7 +2,6 @@
 
 import ctypes
 
-import cupy
 import numpy as np
 from cuda.bindings import driver
 
@@ -10,6 +9,7 @@ from flopfleet_kernels.gemms.hopper import CHUNK_ROWS, HopperGemm
 from flopfleet_kernels.gemms.product import LINE_BYTES, Product
 from flopfleet_kernels.gemms.schedule import Schedule
 from flopfleet_kernels.gpu.arguments import DIVISOR, SWEEP, Arguments, Placed, divisor, sweep
+from flopfleet_kernels.gpu.buffers import Scratch
 from flopfleet_kernels.gpu.device import Gpu
 from flopfleet_kernels.gpu.driver import checked
 from flopfleet_kernels.gpu.launching import Call
@@ -33,11 +33,11 @@ _FEW_PARTS = 8
 
 
 class HopperLauncher:
-    def __init__(self, gemm: HopperGemm, product: Product, gpu: Gpu) -> None:
+    def __init__(self, gemm: HopperGemm, product: Product, gpu: Gpu, scratch: Scratch) -> None:
         self._gemm, self._product, self._gpu = gemm, product, gpu
         schedule = self._schedule = Schedule.of(gemm, product, gpu.chip)
         tile_bytes = gemm.cluster * gemm.tile_m * gemm.tile_n * _SUM_BYTES
-        self._partials = cupy.cuda.alloc(schedule.split_tiles * schedule.splits * tile_bytes)
+        self._partials = scratch.take(schedule.split_tiles * schedule.splits * tile_bytes)
 
     def calls(self, arguments: Arguments) -> list[Call]:
         gemm, product, gpu, schedule = self._gemm, self._product, self._gpu, self._schedule
@@ -51,13 +51,13 @@ class HopperLauncher:
         )
         counts = schedule.steps, schedule.whole_tiles, tma_stores, gemm.eager
         order = sweep(schedule.rows, schedule.columns, gemm.band)
-        plan = np.array((order, divisor(schedule.splits), counts, self._partials.ptr), _PLAN)
+        plan = np.array((order, divisor(schedule.splits), counts, self._partials.address(0)), _PLAN)
         shared = arguments.structure(), plan
         build = gemm.build(product)
         multiply = Call(
             gpu, gpu.kernel(build, "gemm"), (schedule.clusters * gemm.cluster, 1), gemm.threads,
             (*shared, np.frombuffer(b"".join(maps), np.uint8)), gemm.shared_bytes(product),
-            overlaps=gemm.persistent, scratch=self._partials,
+            overlaps=gemm.overlap_launches, scratch=self._partials,
         )  # fmt: skip
         if not schedule.split_tiles:
             return [multiply]

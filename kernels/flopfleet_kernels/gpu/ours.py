@@ -1,12 +1,16 @@
 """Our own GEMMs as workloads."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from flopfleet.results import Trial
+from flopfleet.vocabulary import Cache
+from flopfleet_kernels import gemms
+from flopfleet_kernels.build import Build
 from flopfleet_kernels.compiler import source_version
 from flopfleet_kernels.gemms import portable, repack
-from flopfleet_kernels.gemms.choice import Gemm, build_of, require_support, shortlist
+from flopfleet_kernels.gemms.choice import Gemm, build_of, describe, require_support, shortlist
 from flopfleet_kernels.gemms.hopper import HopperGemm
 from flopfleet_kernels.gemms.ladder import STEPS
 from flopfleet_kernels.gemms.product import Product, ceil_div
@@ -18,12 +22,15 @@ from flopfleet_kernels.gpu.hopper import HopperLauncher
 from flopfleet_kernels.gpu.launching import Call
 from flopfleet_kernels.workload import Launch, Workload
 
-# A race is over in a moment. Its candidates differ by more than such short bursts do.
+# Candidates that such short bursts cannot tell apart are as good as each other.
 _RACE_BURST_S = 0.001
+# A cold cache needs a recorded launch for each candidate and each set of operands.
+_MOST_RACED_LAUNCHES = 4096
 
 
 def prepare_tuned(trial: Trial, gpu: Gpu) -> Workload:
-    return _prepare(shortlist(Product.of(trial), gpu.chip), trial, gpu)
+    chip = gpu.chip if trial.cache is Cache.WARM else gpu.chip._replace(cache_bytes=0)
+    return _prepare(shortlist(Product.of(trial), chip), trial, gpu)
 
 
 def prepare_step(trial: Trial, gpu: Gpu) -> Workload:
@@ -38,7 +45,7 @@ def launcher(gemm: Gemm, operands: GemmOperands, scaling: Scaling = PLAIN) -> La
     gpu, eager = operands.gpu, isinstance(gemm, HopperGemm) and gemm.eager
     multiply: Callable[[Arguments], list[Call]]
     if isinstance(gemm, HopperGemm):
-        multiply = HopperLauncher(gemm, operands.product, gpu).calls
+        multiply = HopperLauncher(gemm, operands.product, gpu, operands.scratch).calls
     else:
         multiply = functools.partial(_block_per_tile, gemm, gpu)
 
@@ -59,21 +66,26 @@ def launcher(gemm: Gemm, operands: GemmOperands, scaling: Scaling = PLAIN) -> La
     return launch
 
 
+def version_of(builds: Iterable[Build]) -> str:
+    """It follows the kernels' text, and that of the package that chooses their settings."""
+    modules = sorted(Path(gemms.__file__).parent.glob("*.py"))
+    settings = "".join(path.read_text("utf-8") for path in modules)
+    sources = {repack.BUILD.source, *(build.source for build in builds)}
+    return source_version(*sorted(sources), settings=settings)
+
+
 def _prepare(candidates: Sequence[Gemm], trial: Trial, gpu: Gpu) -> Workload:
     first = candidates[0]
     require_support(first, Product.of(trial), gpu.chip)
     slowdown = first.slowdown if isinstance(first, SimpleGemm) else 1
     operands = GemmOperands(trial, gpu, slowdown=slowdown)
+    candidates = candidates[: ceil_div(_MOST_RACED_LAUNCHES, operands.sets)]
     builds = [build_of(gemm, operands.product, gpu.capability) for gemm in candidates]
     gpu.load(builds)
     launches = [launcher(gemm, operands) for gemm in candidates]
     rank = operands.race(launches, _RACE_BURST_S)
-    settings = candidates[rank]._asdict().items()
-    config = {name: int(value) for name, value in settings if isinstance(value, int)}
-    if len(candidates) > 1:
-        config |= {"rank": rank + 1, "candidates": len(candidates)}
-    version = source_version(builds[rank].source, repack.BUILD.source)
-    return operands.workload(launches[rank], version, config)
+    config = describe(candidates[rank], operands.product, gpu.chip)
+    return operands.workload(launches[rank], version_of(builds), config)
 
 
 def _block_per_tile(

@@ -3,12 +3,12 @@
 import dataclasses
 import functools
 
-import cupy
 import numpy as np
 
 from flopfleet_kernels.gemms.product import ceil_div
 from flopfleet_kernels.gemms.repack import BLOCK_BYTES, BUILD, THREADS
 from flopfleet_kernels.gpu.arguments import MATRIX, Arguments, Placed
+from flopfleet_kernels.gpu.buffers import Buffers, Scratch
 from flopfleet_kernels.gpu.device import Gpu
 from flopfleet_kernels.gpu.launching import Call
 
@@ -16,9 +16,10 @@ from flopfleet_kernels.gpu.launching import Call
 class Repacker:
     """Has room for one copy of each ragged operand, shared by all kernels and sets."""
 
-    def __init__(self, gpu: Gpu, first: Arguments) -> None:
+    def __init__(self, gpu: Gpu, scratch: Scratch, first: Arguments) -> None:
         self._gpu = gpu
-        self._scratch: list[object] = []
+        self._scratch = scratch
+        self._held: list[Buffers] = []
         self._inputs = {"a": first.a, "b": first.b}
 
     @functools.cached_property
@@ -38,12 +39,11 @@ class Repacker:
             blocks.append(ceil_div(size, BLOCK_BYTES))
         call = Call(
             self._gpu, self._gpu.kernel(BUILD, "repack"), (sum(blocks), 1), THREADS,
-            (*copies, np.uint32(blocks[0]), np.uint32(eager)), overlaps=True, scratch=self._scratch,
+            (*copies, np.uint32(blocks[0]), np.uint32(eager)), overlaps=True, scratch=self._held,
         )  # fmt: skip
         return [call], dataclasses.replace(given, a=a, b=b)
 
     def _room_for(self, placed: Placed) -> Placed:
         pitch = placed.matrix.aligned_pitch
-        memory = cupy.cuda.alloc(placed.matrix.rows * pitch)
-        self._scratch.append(memory)
-        return Placed(placed.matrix, memory.ptr, pitch)
+        self._held.append(self._scratch.take(placed.matrix.rows * pitch))
+        return Placed(placed.matrix, self._held[-1].address(0), pitch)
